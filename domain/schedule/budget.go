@@ -12,10 +12,17 @@ const (
 	// heavyBudget bounds each of the things that Compile does once.
 	heavyBudget = int64(150 * time.Millisecond)
 	// stepBudget bounds the search from any one of checkFires' probes.
-	stepBudget = int64(6 * time.Millisecond)
-	// probeSpacing is in microseconds. A search from any instant at all costs at
-	// most a walk to the next probe and then that probe's search.
-	probeSpacing = 3 * 365 * daySeconds * micros
+	stepBudget = int64(8 * time.Millisecond)
+)
+
+// A search from any instant costs at most a walk to the next probe and then that
+// probe's search. Probes are close for the 400 years after which the calendar
+// repeats, or for half the budget. From there to year 9999 they are only a
+// sample, enough to catch a rule that falls silent for good.
+const (
+	closeProbes  = 134
+	closeSpacing = 3 * 365 * daySeconds * micros
+	wideSpacing  = 140_003 * daySeconds * micros
 )
 
 // resolveCounts turns each COUNT into the rule's last time, and remembers them.
@@ -91,7 +98,7 @@ func (s *Schedule) checkFires() error {
 	w := p.walk(budget)
 	defer w.release()
 	total := heavyBudget
-	for from := int64(minMicro); from <= maxMicro; from += probeSpacing {
+	for from, probes := int64(minMicro), 1; from <= maxMicro; probes++ {
 		w.work = budget
 		next, ok := w.first(from)
 		total -= budget - w.work
@@ -102,15 +109,14 @@ func (s *Schedule) checkFires() error {
 		case w.spent():
 			return problem.Field(s.kind.location(), "after %s the rule never fires, or too rarely for its next time to be found", instant(from).Format(time.DateOnly)).
 				Try("simplify it, or give it an end")
-		case total < 0:
-			return problem.Field(s.kind.location(), "the rule is too intricate to check up to year 9999").
-				Try("simplify it, or give it an end")
 		case !ok && from == minMicro:
 			return s.neverFires()
 		case !ok || !erratic:
 			return nil
 		}
-		from = next
+		if from = next + closeSpacing; probes > closeProbes || total < heavyBudget/2 {
+			from = next + wideSpacing
+		}
 	}
 	return nil
 }

@@ -28,24 +28,25 @@ func startsLine(text string) bool {
 	return false
 }
 
-func contentLines(text string) []contentLine {
-	var unfolded []string
+func contentLines(text string) (lines []contentLine) {
+	var pieces []string
+	flush := func() {
+		if len(pieces) > 0 {
+			lines, pieces = append(lines, splitLine(strings.Join(pieces, ""))), pieces[:0]
+		}
+	}
 	text = strings.TrimPrefix(text, "\ufeff")
 	for raw := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line := strings.TrimSpace(raw)
-		indented := raw[0] == ' ' || raw[0] == '\t'
-		switch {
-		case line == "":
-		case indented && len(unfolded) > 0 && !startsLine(line) && !strings.HasPrefix(strings.ToUpper(line), "FREQ="):
-			unfolded[len(unfolded)-1] += line
-		default:
-			unfolded = append(unfolded, line)
+		if line == "" {
+			continue
 		}
+		if indented := raw[0] == ' ' || raw[0] == '\t'; !indented || startsLine(line) {
+			flush()
+		}
+		pieces = append(pieces, line)
 	}
-	lines := make([]contentLine, len(unfolded))
-	for i, line := range unfolded {
-		lines[i] = splitLine(line)
-	}
+	flush()
 	return lines
 }
 

@@ -173,10 +173,11 @@ func (r *icsReader) add(e icsEvent) error {
 		except = append(except, dateText(day))
 	}
 	for _, rule := range e.GetProperties(ics.ComponentPropertyRrule) {
-		if _, err := parseRecur(rule.Value); err != nil {
+		text := strings.ReplaceAll(rule.Value, " ", "")
+		if _, err := parseRecur(text); err != nil {
 			return inPart("RRULE", err)
 		}
-		r.spec.Recurring = append(r.spec.Recurring, RecurringDays{Start: dateText(first), RRule: untilAsDate(rule.Value), Days: int(length), Except: except})
+		r.spec.Recurring = append(r.spec.Recurring, RecurringDays{Start: dateText(first), RRule: untilAsDate(text), Days: int(length), Except: except})
 	}
 	if !e.HasProperty(ics.ComponentPropertyRrule) {
 		starts = append(starts, first)

@@ -148,6 +148,7 @@ func (p *plan) bound() {
 	if d := p.dates; d != nil && len(d.added) > 0 {
 		first, last = min(first, dayOf(d.added[0])-1), max(last, dayOf(d.added[len(d.added)-1])+1)
 	}
-	p.firstDay = max(first, localDay(p.loc, p.start)-1, minDay)
-	p.lastDay = min(last, localDay(p.loc, p.end)+1, maxDay)
+	firstPicked, lastPicked := p.only.reach()
+	p.firstDay = max(first, firstPicked, localDay(p.loc, p.start)-1)
+	p.lastDay = min(last, lastPicked, localDay(p.loc, p.end)+1)
 }

@@ -82,9 +82,8 @@ func (w *walker) isCandidate(day int64) bool {
 
 // nextCandidate is the first candidate day from day to limit.
 func (w *walker) nextCandidate(day, limit int64) (int64, bool) {
-	first, last := w.only.reach()
-	limit = min(limit, w.lastDay, last)
-	for day = max(day, w.firstDay, first); day <= limit && !w.spent(); day = w.candidates.end {
+	limit = min(limit, w.lastDay)
+	for day = max(day, w.firstDay); day <= limit && !w.spent(); day = w.candidates.end {
 		c := &w.candidates
 		c.cover(day, w.candidatesIn)
 		if found := c.first + c.days.next(day-c.first); found < c.end {

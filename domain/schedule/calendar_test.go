@@ -1,0 +1,170 @@
+package schedule_test
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belfry/belfry/domain/schedule"
+)
+
+func icsOf(event string) string {
+	return "BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Trial\n" + event + "\nEND:VEVENT\nEND:VCALENDAR\n"
+}
+
+func TestICS(t *testing.T) {
+	t.Parallel()
+	clean := string(must(os.ReadFile("testdata/holidays.ics")))
+	const want = "2029-01-01 2029-03-30 2029-05-01 2029-08-13 2029-08-14 2029-08-15 2029-10-03 2029-11-23 2029-12-31 " +
+		"2030-01-01 2030-10-03 2030-11-28 2031-12-31"
+	for name, text := range map[string]string{
+		"clean":           clean,
+		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"lower case":      strings.ToLower(clean),
+		"blank lines":     "\n" + strings.ReplaceAll(clean, "END:VEVENT\n", "END:VEVENT\n\n"),
+		"trailing blanks": strings.ReplaceAll(clean, "\n", "  \n"),
+	} {
+		spec, err := schedule.ParseICS([]byte(text))
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+			continue
+		}
+		spec.Weekend = []string{}
+		cal := must(schedule.NewCalendar(spec))
+		var off []string
+		for date := utc("2029-01-01T00:00:00Z"); date.Year() < 2032; date = date.Add(day) {
+			if cal.Off(date.Date()) {
+				off = append(off, date.Format(time.DateOnly))
+			}
+		}
+		if got := strings.Join(off, " "); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
+		}
+	}
+}
+
+func TestICSRefusals(t *testing.T) {
+	t.Parallel()
+	for _, c := range [][2]string{
+		{"<html>", "does not start with BEGIN:VCALENDAR"},
+		{"BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20290101\nEND:VEVENT\n", "cut short"},
+		{icsOf("DTSTART;VALUE=DATE:20290230"), `event 1 ("Trial"): DTSTART: "20290230"`},
+		{icsOf("DTSTART:20290105\nDTEND:20290101"), "DTEND is before DTSTART"},
+		{icsOf("DTSTART:20290105\nDTEND:99990101"), "at most 30000 dates"},
+		{icsOf("DTSTART:20290105\nRRULE:FREQ=YEARLY;BYMONTH=13"), "BYMONTH takes 1 to 12"},
+		{icsOf("DTSTART:20290105T090000Z"), "all-day"},
+	} {
+		if _, err := schedule.ParseICS([]byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
+			t.Errorf("%q: got %v, want %q", c[0], err, c[1])
+		}
+	}
+}
+
+func TestCalendarSpec(t *testing.T) {
+	t.Parallel()
+	for _, c := range [][2]string{
+		{`{}`, `{"dates":[]}`},
+		{`{"dates":["2029-5-31"," 2029-03-30","2029-05-31"],"weekend":[]}`, `{"dates":["2029-03-30","2029-05-31"],"weekend":[]}`},
+		{`{"weekend":["SAT","Friday"]}`, `{"dates":[],"weekend":["friday","saturday"]}`},
+		{`{"recurring":[{"start":"2029-12-25","rrule":"rrule:freq=yearly","days":1}]}`, `{"dates":[],"recurring":[{"start":"2029-12-25","rrule":"FREQ=YEARLY"}]}`},
+		{`{"dates":["2029-01-01","01/02/2029"]}`, `dates[1]: "01/02/2029" is not a date`},
+		{`{"weekend":["caturday"]}`, `weekend[0]: "caturday" is not a weekday`},
+		{`{"weekend":["mon","tue","wed","thu","fri","sat","sun"]}`, `weekend: all seven days`},
+		{`{"recurring":[{"start":"2029-12-25","rrule":"FREQ=HOURLY"}]}`, `recurring[0].rrule: `},
+	} {
+		var spec, stored schedule.CalendarSpec
+		must(0, json.Unmarshal([]byte(c[0]), &spec))
+		cal, err := schedule.NewCalendar(spec)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), c[1]) {
+				t.Errorf("%s: %v", c[0], err)
+			}
+			continue
+		}
+		text := must(json.Marshal(cal.Spec()))
+		must(0, json.Unmarshal(text, &stored))
+		if string(text) != c[1] || !reflect.DeepEqual(stored, cal.Spec()) {
+			t.Errorf("%s is stored as %s", c[0], text)
+		}
+	}
+}
+
+var billing = schedule.Spec{Cron: "0 18 LW * *", Timezone: "Europe/Lisbon", Calendar: "pt-holidays", Roll: "previous"}
+
+func TestCalendarWarning(t *testing.T) {
+	t.Parallel()
+	s := must(schedule.Compile(billing, holidays("2029-03-30", "2029-05-31")))
+	if warning := s.CalendarWarning(utc("2029-05-30T17:00:00Z")); warning != "" {
+		t.Errorf("warned too soon: %s", warning)
+	}
+	if warning := s.CalendarWarning(utc("2029-06-29T17:00:00Z")); !strings.Contains(warning, "pt-holidays ran out on 2029-05-31") {
+		t.Errorf("got %q", warning)
+	}
+	endless := must(schedule.NewCalendar(schedule.CalendarSpec{Recurring: []schedule.RecurringDays{{Start: "2020-12-25", RRule: "FREQ=YEARLY"}}}))
+	for _, cal := range []*schedule.Calendar{holidays(), endless} {
+		if warning := must(schedule.Compile(billing, cal)).CalendarWarning(utc("2090-01-01T00:00:00Z")); warning != "" {
+			t.Errorf("%+v cannot run out: %s", cal.Spec(), warning)
+		}
+	}
+}
+
+func TestCalendarEdits(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name          string
+		before, after *schedule.Calendar
+		handled, now  string
+		next, memo    string
+	}{
+		{
+			"a holiday is withdrawn after the moved run", holidays("2029-03-30"), holidays(),
+			"2029-03-29T17:00:00Z", "2029-03-30T08:00:00Z",
+			"2029-04-30T17:00:00Z", `{"settled":{"2029-03-30":[[0,64801]]}}`,
+		},
+		{
+			"a holiday is declared on the morning itself", holidays(), holidays("2029-03-30"),
+			"2029-03-30T07:00:00Z", "2029-03-30T08:00:00Z",
+			"2029-03-30T08:00:00Z", `{"owed":["2029-03-30T08:00:00Z"]}`,
+		},
+		{
+			"the edit is made at the handled instant", holidays(), holidays("2029-03-30"),
+			"2029-03-30T08:00:00Z", "2029-03-30T08:00:00Z",
+			"2029-03-30T08:00:00.000001Z", `{"owed":["2029-03-30T08:00:00.000001Z"]}`,
+		},
+		{
+			"a holiday is declared in good time", holidays(), holidays("2029-03-30"),
+			"2029-02-28T18:00:00Z", "2029-03-10T08:00:00Z",
+			"2029-03-29T17:00:00Z", "",
+		},
+	} {
+		s := must(schedule.Compile(billing, c.before)).Rebase(c.after, utc(c.handled), utc(c.now))
+		if next, _ := s.Next(utc(c.handled)); !next.Equal(utc(c.next)) || s.Memo() != c.memo {
+			t.Errorf("%s: next %v, memo %s", c.name, next, s.Memo())
+		}
+	}
+}
+
+func TestExcluded(t *testing.T) {
+	t.Parallel()
+	const daily = `"rrule":"DTSTART:20290101T090000Z\nRRULE:FREQ=DAILY`
+	for _, c := range [][3]string{
+		{`{"cron":"0 18 LW * *","timezone":"Europe/Lisbon","calendar":"pt","roll":"previous"}`, "2029-03-30T17:00:00Z",
+			"2029-03-30 is a day off in the calendar pt, so it was moved to 2029-03-29T17:00:00Z"},
+		{`{"cron":"0 9 * * *","calendar":"pt"}`, "2029-03-30T09:00:00Z", "2029-03-30 is a day off in the calendar pt"},
+		{`{"cron":"0 9 * * *","except":[{"day":2},{"day_type":"weekend"}]}`, "2029-03-31T09:00:00Z", "the rule except[1] (weekends) excludes that day"},
+		{`{"cron":"0 9 * * *","only":[{"weekday":"wed"}]}`, "2029-03-29T09:00:00Z", "it runs only on Wednesdays, which leaves out that day"},
+		{`{` + daily + `\nEXDATE:20290329T090000Z"}`, "2029-03-29T09:00:00Z", "an EXDATE excludes that time"},
+		{`{` + daily + `\nEXDATE:20290330"}`, "2029-03-30T09:00:00Z", "an EXDATE excludes that day"},
+		{`{` + daily + `\nEXRULE:FREQ=WEEKLY;BYDAY=FR"}`, "2029-03-30T09:00:00Z", "an EXRULE excludes that time"},
+		{`{"cron":"0 9 * * WED","calendar":"pt"}`, "0001-01-01T00:00:00Z", ""},
+	} {
+		s := must(schedule.Compile(specOf(c[0]), holidays("2029-03-30")))
+		at, why, ok := s.Excluded(utc("2029-03-28T00:00:00Z"), utc("2029-04-03T00:00:00Z"))
+		if !at.Equal(utc(c[1])) || why != c[2] || ok != (why != "") {
+			t.Errorf("%s: %v %q", c[0], at, why)
+		}
+	}
+}
