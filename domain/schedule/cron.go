@@ -149,7 +149,7 @@ func listSteps(i int, span, stepText string) (string, error) {
 		return "", err
 	}
 	if start == 0 {
-		return "", errors.New("L, W and # cannot have a step")
+		return "", errors.New("a step cannot follow L, W or #")
 	}
 	var list []string
 	for n := 0; n < field.size; n += step {
