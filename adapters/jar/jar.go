@@ -4,6 +4,7 @@
 package jar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -32,7 +34,8 @@ type Config struct {
 	CacheDir string
 	// Fetch writes the bytes of the jar with that digest.
 	Fetch func(ctx context.Context, digest string, w io.Writer) error
-	// MaxHeld caps the JVMs that wait for their time, at 40 to 75 MB each. Zero holds none.
+	// MaxHeld caps the JVMs that wait for their time, at 40 to 75 MB each. Zero
+	// means four for each core and at most 32, and a negative number holds none.
 	MaxHeld int
 }
 
@@ -62,9 +65,9 @@ func New(cfg Config) (*Runner, error) {
 		return nil, fmt.Errorf("make the jar cache: %w", err)
 	}
 	if cfg.Java == "" || !canHold(homeOf(cfg.Java)) || !safeInOptions(dir) {
-		cfg.MaxHeld = 0
+		cfg.MaxHeld = -1
 	}
-	r.holds = newHolds(cfg.MaxHeld, r.startHeld)
+	r.holds = newHolds(cmp.Or(cfg.MaxHeld, min(4*runtime.GOMAXPROCS(0), 32)), r.startHeld)
 	return r, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -63,7 +64,7 @@ func (s *Sandbox) probe() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 12*patience)
 	defer cancel()
 	if result, _ := p.Release(ctx, 0, nil); result.Outcome != action.Succeeded {
-		return errors.New(p.report.Reason)
+		return errors.New(strings.ReplaceAll(p.report.Reason, "\n", "; "))
 	}
 	return nil
 }

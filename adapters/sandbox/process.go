@@ -192,7 +192,7 @@ func (p *Process) send(o order) (renewed <-chan struct{}) {
 }
 
 // Release lets the job run and waits until nothing of it is left. If released
-// is false, none of the job's code ran and nothing was written to output.
+// is false, none of the job's code ran.
 func (p *Process) Release(ctx context.Context, timeout time.Duration, output io.Writer) (result action.Result, released bool) {
 	select {
 	case <-p.ended:

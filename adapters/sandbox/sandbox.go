@@ -107,7 +107,7 @@ func (s *Sandbox) Describe() string {
 		return "sandbox: user, mount, pid and ipc namespaces"
 	case s.isolation == landlockOnly:
 		return fmt.Sprintf("sandbox: Landlock only, as namespaces failed (%v); jobs cannot open other files, "+
-			"but can see their metadata, the host's unix sockets and other command lines, and chmod what their uid owns", s.lack)
+			"but can see their metadata and other command lines, reach the host's unix sockets, and chmod what their uid owns", s.lack)
 	default:
 		return fmt.Sprintf("no sandbox (%v): only admins' jars and commands run; --sandbox off runs everyone's", s.lack)
 	}

@@ -8,7 +8,11 @@ import (
 )
 
 // modeCall is a system call that sets a file's mode, and which argument that is.
-type modeCall struct{ number, argument uint32 }
+type modeCall struct {
+	number, argument uint32
+	// opens marks the calls whose mode counts only if the argument before it says to create.
+	opens bool
+}
 
 // arch holds the numbers that x/sys has no names for on every processor.
 type arch struct {
@@ -17,11 +21,15 @@ type arch struct {
 }
 
 func thisArch() (a arch, known bool) {
-	calls := []modeCall{{unix.SYS_FCHMOD, 1}, {unix.SYS_FCHMODAT, 2}, {unix.SYS_FCHMODAT2, 2}, {unix.SYS_OPENAT, 3}, {unix.SYS_MKNODAT, 2}}
+	calls := []modeCall{
+		{unix.SYS_FCHMOD, 1, false}, {unix.SYS_FCHMODAT, 2, false}, {unix.SYS_FCHMODAT2, 2, false},
+		{unix.SYS_MKNODAT, 2, false}, {unix.SYS_OPENAT, 3, true},
+	}
 	switch runtime.GOARCH {
 	case "amd64":
 		const open, creat, chmod, mknod = 2, 85, 90, 133
-		return arch{unix.AUDIT_ARCH_X86_64, append(calls, modeCall{open, 2}, modeCall{creat, 1}, modeCall{chmod, 1}, modeCall{mknod, 1})}, true
+		older := []modeCall{{open, 2, true}, {creat, 1, false}, {chmod, 1, false}, {mknod, 1, false}}
+		return arch{unix.AUDIT_ARCH_X86_64, append(calls, older...)}, true
 	case "arm64":
 		return arch{unix.AUDIT_ARCH_AARCH64, calls}, true
 	}
@@ -50,16 +58,22 @@ func forbidPrivilegedFiles() error {
 		load(archAt), jump(unix.BPF_JEQ, a.audit, 1, 0), refuse(unix.ENOSYS),
 		load(numberAt), jump(unix.BPF_JGE, x32, 0, 1), refuse(unix.ENOSYS),
 	}
-	// A filter cannot see the mode in these. Their users fall back to the plain calls.
-	for _, number := range []uint32{unix.SYS_OPENAT2, unix.SYS_IO_URING_SETUP} {
+	// A filter cannot see the mode in the first two, whose users fall back to the
+	// plain calls. With the others, an overlay could copy a set-id file for the job.
+	for _, number := range []uint32{unix.SYS_OPENAT2, unix.SYS_IO_URING_SETUP, unix.SYS_MOUNT, unix.SYS_FSOPEN} {
 		filter = append(filter, jump(unix.BPF_JEQ, number, 0, 1), refuse(unix.ENOSYS))
 	}
 	for _, number := range []uint32{unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT} {
 		filter = append(filter, jump(unix.BPF_JEQ, number, 0, 1), refuse(unix.EOPNOTSUPP))
 	}
 	for _, call := range a.modeCalls {
-		filter = append(filter, jump(unix.BPF_JEQ, call.number, 0, 4),
-			load(argumentsAt+8*call.argument), jump(unix.BPF_JSET, unix.S_ISUID|unix.S_ISGID, 0, 1), refuse(unix.EPERM), allow)
+		modeAt := argumentsAt + 8*call.argument
+		check := []unix.SockFilter{load(modeAt), jump(unix.BPF_JSET, unix.S_ISUID|unix.S_ISGID, 0, 1), refuse(unix.EPERM), allow}
+		if call.opens {
+			const creates = unix.O_CREAT | unix.O_TMPFILE&^unix.O_DIRECTORY
+			check = append([]unix.SockFilter{load(modeAt - 8), jump(unix.BPF_JSET, creates, 1, 0), allow}, check...)
+		}
+		filter = append(append(filter, jump(unix.BPF_JEQ, call.number, 0, uint8(len(check)))), check...)
 	}
 	filter = append(filter, allow)
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
