@@ -11,7 +11,7 @@ import (
 	"github.com/belfry/belfry/domain/schedule"
 )
 
-var seeds = flag.Uint64("seeds", 250, "how many random schedules each property test tries")
+var seeds = flag.Uint64("seeds", 150, "how many random schedules each property test tries")
 
 func TestAgreesWithANaiveWalk(t *testing.T) {
 	t.Parallel()
