@@ -1,0 +1,191 @@
+package ledger
+
+import (
+	"fmt"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/belfry/belfry/domain/task"
+)
+
+// Apply folds one event into the state. For an event about a task it returns
+// the task before and after; either is nil where the task does not exist.
+func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
+	if e.Receipt != nil {
+		s.receipts.add(keptReceipt{*e.Receipt, pos, e.Time})
+	}
+	if e.Task == nil {
+		return nil, nil, s.applyGlobal(e, pos)
+	}
+	old = s.TaskByID(*e.Task)
+	if creates := e.Type == TaskCreated || e.Type == NoticeSent; creates != (old == nil) {
+		return nil, nil, fmt.Errorf("%s does not fit what came before for task %s", e.Type, e.Task)
+	}
+	if e.Type == RunDue && e.Clock == nil {
+		return old, old, nil // an offer of a run that exists already
+	}
+	t = Fold(old, e, pos)
+	s.LastNumber = max(s.LastNumber, t.Number)
+	if e.Record != nil && !e.Record.Internal {
+		s.tally(e.Record.Owner, func(tally *Tally) { tally.Heads[e.Run.Status.Outcome()] = pos })
+	}
+	if len(e.Troubles) > 0 {
+		s.note(t, e)
+	}
+	if e.Type == NoticeSent {
+		s.notices.Delete(e.Notice)
+	}
+	if len(t.Open) == 0 && (t.Deleted || t.Internal && t.Next == 0) {
+		t = nil
+	}
+	s.put(old, t)
+	return old, t, nil
+}
+
+// Passed notes that a frame has been applied whole.
+func (s *State) Passed(seq uint64, at task.Instant) {
+	s.Seq, s.Alive = seq, at
+	s.receipts.expire(at)
+}
+
+func (s *State) applyGlobal(e *Event, pos task.Pos) error {
+	switch e.Type {
+	case WriterStarted:
+		s.Epoch, s.Outage = pos.Seq(), *e.Outage
+	case LogRestored:
+		s.Restored, s.RestoredFrom = true, e.Outage.From
+	case LogReleased:
+		s.Restored = false
+		s.Outage = *e.Outage
+		if e.Release.Skip {
+			s.SkipUntil = e.Time
+		}
+	default:
+		catalog, err := s.with(e, pos)
+		if err != nil {
+			return err
+		}
+		s.Catalog = catalog
+	}
+	return nil
+}
+
+// Fold returns a task as it is after one of its events. It leaves old as it was.
+func Fold(old *task.Task, e *Event, pos task.Pos) *task.Task {
+	var t *task.Task
+	if old == nil {
+		t = &task.Task{ID: *e.Task, Created: e.Time, Life: task.Unlived, Internal: e.Type == NoticeSent}
+	} else {
+		t = new(*old)
+	}
+	if old != nil || e.Clock.Cursor != 0 {
+		t.Life = new(*t.Life)
+	}
+	if e.Type.IsChange() || old == nil {
+		t.Change = pos
+		foldChange(t, e)
+	} else {
+		t.Touched = pos
+	}
+	if c := e.Clock; c != nil {
+		t.Next = c.Next
+		if t.Life != task.Unlived {
+			t.Cursor = c.Cursor
+		}
+	}
+	if e.Run != nil {
+		foldRun(t, e, pos)
+	}
+	return t
+}
+
+func foldChange(t *task.Task, e *Event) {
+	if e.Run == nil && e.Type != TaskRescheduled {
+		t.Updated = e.Time
+	}
+	if saved := e.Saved; saved != nil {
+		t.Definition, t.Number, t.Owner, t.Version = saved.Spec, saved.Number, saved.Owner, saved.Version
+		if saved.ResetCount {
+			t.Used = 0
+		}
+	}
+	if e.Clock != nil && (e.Saved != nil || e.Type == TaskRescheduled) {
+		t.Plan = nil
+		if e.Clock.Memo != "" || !t.Traits().Once {
+			t.Plan = &task.Plan{Memo: e.Clock.Memo}
+		}
+		if e.Saved != nil {
+			t.ScheduleVersion = t.Version
+			if t.Pause != nil && t.Pause.Stopped {
+				t.Pause = nil
+			}
+		}
+	}
+	switch e.Type {
+	case TaskPaused, TaskStopped:
+		t.Pause, t.Halt = &task.Pause{Since: e.Time, By: e.Actor, Reason: e.Reason, Stopped: e.Type == TaskStopped}, ""
+		t.Open = slices.Clone(t.Open)
+		for i, r := range t.Open {
+			t.Open[i] = new(*r)
+			t.Open[i].Forced = false
+		}
+	case TaskResumed:
+		t.Pause, t.Halt = nil, ""
+	case TaskDeleted, TaskExpired:
+		t.Deleted = true
+	}
+}
+
+func foldRun(t *task.Task, e *Event, pos task.Pos) {
+	r := e.Run
+	t.Issued = max(t.Issued, r.Serial)
+	i, open := t.Find(r.Serial)
+	after := t.Open[i:]
+	if open {
+		after = after[1:]
+	}
+	switch e.Type {
+	case RunFinished:
+		t.Open = slices.Concat(t.Open[:i], after)
+		foldRecord(t, e, pos)
+		return
+	case RunStarted:
+		if len(r.Attempts) == 1 && r.Trigger.Scheduled() && !r.Reopened {
+			t.Used++
+		}
+	case RunRetrying:
+		r = new(*r)
+		r.Attempts = slices.Clone(r.Attempts)
+		r.Attempts[len(r.Attempts)-1].Record = pos
+	}
+	t.Open = slices.Concat(t.Open[:i], []*task.Run{r}, after)
+	if e.Rest != nil {
+		t.Open, t.Issued = append(t.Open, e.Rest), e.Rest.Serial
+	}
+}
+
+func foldRecord(t *task.Task, e *Event, pos task.Pos) {
+	r := e.Run
+	t.Trail = append(slices.Clip(trailBefore(t)), pos)
+	t.Records++
+	t.Recent = t.Recent<<4 | uint64(r.Status.Outcome()+1)
+	if len(r.Attempts) > 0 || t.Last.Attempt == 0 {
+		t.Last = r.Summary(e.Time) // a time that was passed over does not hide the last real run
+	}
+	if e.Record.Halt != "" {
+		t.Halt = e.Record.Halt
+	}
+	if r.Reopened {
+		reopened := map[uint64]task.Pos{}
+		maps.Copy(reopened, t.Reopened)
+		reopened[r.Serial] = pos
+		t.Reopened = reopened
+	}
+}
+
+// trailBefore is what stays of the trail when the next record is added. Its
+// last place is that record's Skip.
+func trailBefore(t *task.Task) []task.Pos {
+	return t.Trail[:len(t.Trail)-bits.TrailingZeros64(t.Records+1)]
+}

@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// CheckVersion refuses a request whose If-Match names another version. Zero matches any.
+func CheckVersion(t *task.Task, want uint32) error {
+	if want != 0 && t.Version != want {
+		return problem.New(problem.VersionMismatch, "the task is at version %d, not %d", t.Version, want).Try("read it again")
+	}
+	return nil
+}
+
+func (tx *Tx) control(c *Command) Outcome {
+	ctl := c.Control
+	t := tx.TaskByID(ctl.Task)
+	if t == nil || t.Owner != ctl.Owner || !t.Visible() && ctl.Verb != Cancel {
+		return refused(problem.New(problem.NotFound, "the task no longer exists"))
+	}
+	if err := CheckVersion(t, ctl.IfVersion); err != nil {
+		return refused(err)
+	}
+	switch ctl.Verb {
+	case Pause:
+		return tx.pause(c, t)
+	case Delete:
+		return tx.change(c, tx.forgoDue(t, "the task was deleted"), &Event{Type: TaskDeleted})
+	case Cancel:
+		return tx.cancel(c, t)
+	}
+	if err := tx.CheckUses(t.Owner, new(t.Traits())); err != nil {
+		return refused(err)
+	}
+	if t.Status().Finished() {
+		if err := tx.checkCap(t.Owner); err != nil {
+			return refused(err)
+		}
+	}
+	if ctl.Verb == Resume {
+		return tx.resume(c, t)
+	}
+	return tx.request(c, t)
+}
+
+func (tx *Tx) pause(c *Command, t *task.Task) Outcome {
+	if t.Pause != nil {
+		return unchanged(t)
+	}
+	if status := t.Status(); status.Finished() {
+		return refused(problem.New(problem.Conflict, "the task is %s, so there is nothing to pause", status))
+	}
+	return tx.change(c, t, &Event{Type: TaskPaused})
+}
+
+func (tx *Tx) resume(c *Command, t *task.Task) Outcome {
+	if t.Pause == nil {
+		return unchanged(t)
+	}
+	e := &Event{Type: TaskResumed}
+	t = tx.Settle(t)
+	switch tr := t.Traits(); {
+	case tr.Once:
+	case !t.Pause.Stopped:
+		t = tx.forgoDue(t, "")
+	case t.Next != 0 && t.Next <= tx.Now:
+		e.Clock = &Clock{Cursor: tx.Now, Next: tx.after(t, tx.Now)}
+	}
+	return tx.change(c, t, e)
+}
+
+func (tx *Tx) cancel(c *Command, t *task.Task) Outcome {
+	r := t.RunByID(c.Control.Run.ID)
+	switch {
+	case r == nil || !r.Status.Unfinished():
+		return refused(problem.New(problem.Conflict, "the run has ended already"))
+	case r.Cancel != "":
+		return unchanged(t)
+	}
+	r = new(*r)
+	r.Cancel = because("cancelled by "+c.Actor, c.Reason)
+	return tx.change(c, t, &Event{Type: CancelRequested, Run: r})
+}
+
+// request adds a manual run or a backfill, or reopens a finished run.
+func (tx *Tx) request(c *Command, t *task.Task) Outcome {
+	if len(t.Open) >= task.MaxOpen {
+		return refused(problem.New(problem.LimitReached, "the task has %d unfinished runs already", len(t.Open)).Try("wait for them, or cancel some"))
+	}
+	var r *task.Run
+	switch asked := c.Control.Run; c.Control.Verb {
+	case RunNow:
+		r = t.NewRun(task.Manual, tx.Now, tx.Now)
+	case Backfill:
+		if asked.Version < t.ScheduleVersion {
+			return refused(problem.New(problem.Conflict, "the schedule was edited a moment ago").Try("send the backfill again"))
+		}
+		r = t.NewRun(task.Backfill, asked.At, tx.Now).Spanning(asked.Until, asked.Count)
+	default:
+		if t.Run(asked.Serial) != nil || t.Reopened[asked.Serial] > c.Control.Record {
+			return refused(problem.New(problem.Conflict, "the run has been retried already"))
+		}
+		r = new(*asked)
+		r.Status, r.Reason, r.Cancel, r.Reopened, r.Base, r.Late = task.Queued, "", "", true, len(r.Attempts), true
+		r.Attempts = slices.Clone(r.Attempts)
+		if n := len(r.Attempts); n > 0 && r.Attempts[n-1].Record == 0 {
+			r.Attempts[n-1].Record = c.Control.Record
+		}
+	}
+	r.Forced = t.Pause != nil
+	return tx.change(c, t, &Event{Type: RunRequested, Run: r})
+}
+
+func because(what, reason string) string {
+	if reason == "" {
+		return what
+	}
+	return what + " (" + reason + ")"
+}
+
+// PauseReason says in a clause who holds a task back.
+func PauseReason(p *task.Pause) string {
+	verb := "paused"
+	if p.Stopped {
+		verb = "stopped"
+	}
+	return because(p.By+" "+verb+" the task at "+p.Since.String(), p.Reason)
+}

@@ -1,0 +1,224 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// singleRuns is how many runs of a task wait one by one before further due
+// times are gathered into a range.
+const singleRuns = 100
+
+// plan returns a task's schedule, or nil if it no longer loads.
+func (tx *Tx) plan(t *task.Task) *schedule.Schedule {
+	plan, _ := tx.ScheduleOf(t) // Fire reports the error, once
+	return plan
+}
+
+// after is the due time that follows one that has been dealt with.
+func (tx *Tx) after(t *task.Task, handled task.Instant) task.Instant {
+	if t.Traits().Once {
+		return 0
+	}
+	switch plan := tx.plan(t); {
+	case plan == nil:
+		return 0
+	case plan.AfterFinish():
+		return task.Found(plan.Following(tx.Now.Time()))
+	default:
+		return task.Found(plan.Next(handled.Time()))
+	}
+}
+
+// Owed counts a task's due times from its next one up to a limit, and gives the last.
+func (s *State) Owed(t *task.Task, limit task.Instant) (last task.Instant, count int64) {
+	if t.Next == 0 || t.Next > limit || t.Spent() {
+		return 0, 0
+	}
+	if tr := t.Traits(); !tr.Once && !tr.AfterFinish {
+		if plan, err := s.ScheduleOf(t); err == nil {
+			if more, end := plan.Span((t.Next + 1).Time(), limit.Time()); more > 0 {
+				return task.At(end), more + 1
+			}
+		}
+	}
+	return t.Next, 1
+}
+
+// forgo records one outcome for all of a task's due times up to limit.
+func (tx *Tx) forgo(t *task.Task, limit task.Instant, status task.RunStatus, reason string) *task.Task {
+	last, count := tx.Owed(t, limit)
+	if count == 0 {
+		return t
+	}
+	r := t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(last, count).Ended(status, reason)
+	e := &Event{Run: r, Clock: &Clock{Cursor: last, Next: tx.after(t, last)}}
+	if status == task.Missed {
+		e.Troubles = troubles(t, task.TroubleMissed)
+	}
+	return tx.finish(t, e)
+}
+
+// forgoDue closes the books of a schedule before a change: whatever has come
+// due and has no run is skipped, for the pause if there is one.
+func (tx *Tx) forgoDue(t *task.Task, reason string) *task.Task {
+	if t.Pause != nil {
+		if t.Pause.Stopped {
+			return t
+		}
+		reason = PauseReason(t.Pause)
+	}
+	return tx.forgo(t, tx.Now, task.Skipped, reason)
+}
+
+// Fire turns the due times of a task whose Due has come into runs or recorded
+// outcomes. With offer set, a run that can start at once is offered in the
+// event that makes it, and returned.
+func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
+	tr := t.Traits()
+	if !tr.Once {
+		if _, err := tx.ScheduleOf(t); err != nil {
+			tx.emit(t, &Event{Type: TaskStopped, Origin: System("its schedule no longer loads: " + err.Error())})
+			return nil
+		}
+	}
+	clock := &Clock{Cursor: t.Next}
+	if !tr.AfterFinish {
+		clock.Next = tx.after(t, t.Next)
+	}
+	trigger, count := task.OnSchedule, int64(1)
+	delay, behind := tx.delay(t, clock.Next)
+	if behind {
+		trigger = task.CaughtUp
+	}
+	if delay != "" || t.Next <= tx.SkipUntil {
+		if t = tx.catchUp(t, &tr, delay); t.Due() == 0 || t.Due() > tx.Now {
+			return nil
+		}
+		if clock.Cursor, count = tx.Owed(t, tx.Now); !tr.AfterFinish {
+			clock.Next = tx.after(t, clock.Cursor)
+		}
+	}
+
+	// A one-shot and after_finish have no later time to make up for a skip, so they wait.
+	if t.Busy() && trigger == task.OnSchedule && !tr.Once && !tr.AfterFinish {
+		switch extra := slices.ContainsFunc(t.Open, func(r *task.Run) bool { return r.Status.Unfinished() && r.Trigger != task.OnSchedule }); {
+		case tr.CatchUp == task.CatchUpAll && extra && tr.Overlap != task.OverlapAllow:
+			trigger = task.CaughtUp
+		case tr.Overlap == task.OverlapSkip:
+			tx.skipOverlap(t, clock, count)
+			return nil
+		case tr.Overlap == task.OverlapReplace:
+			t = tx.replace(t)
+		}
+	}
+	if n := len(t.Open); n >= singleRuns {
+		if last := t.Open[n-1]; last.Fresh() && last.Trigger.Scheduled() && last.Cancel == "" && last.Last() == t.Cursor {
+			tx.emit(t, &Event{Type: RunAmended, Run: last.Spanning(clock.Cursor, last.Times()+count), Clock: clock})
+			return nil
+		}
+	}
+	r := t.NewRun(trigger, t.Next, t.Next).Spanning(clock.Cursor, count)
+	r.Delay = delay
+	if offer && len(t.Open) == 0 && r.ReadyAt() <= tx.Now {
+		tx.emit(t, &Event{Type: RunDue, Run: r, Clock: clock, Route: tr.Route()})
+		return r
+	}
+	tx.emit(t, &Event{Type: RunQueued, Run: r, Clock: clock})
+	return nil
+}
+
+// delay says why a due time is only being looked at now, or "" if it is on
+// time. behind is set when times passed while nothing could start.
+func (tx *Tx) delay(t *task.Task, following task.Instant) (why string, behind bool) {
+	late := tx.Now.Sub(t.Next)
+	switch {
+	case t.Traits().Once && t.Next < t.Updated:
+		if late < time.Second {
+			return "", false
+		}
+		return "the task was saved or resumed after that time, at " + t.Updated.String(), false
+	case t.Next <= tx.Outage.To && tx.Outage.From != 0 && t.Updated <= tx.Outage.To:
+		return fmt.Sprintf("the server was down from %s to %s", min(tx.Outage.From, t.Next), tx.Outage.To), true
+	case following != 0 && following <= tx.Now, late >= task.LateAfter, t.Traits().Window != 0 && late > max(t.Traits().Window, time.Second):
+		return fmt.Sprintf("the scheduler only got to it at %s, because its clock jumped or it was suspended or overloaded", tx.Now), true
+	}
+	return "", false
+}
+
+// catchUp records the due times that the task's policy gives up.
+func (tx *Tx) catchUp(t *task.Task, tr *task.Traits, delay string) *task.Task {
+	if t.Updated <= tx.SkipUntil || !tr.Once {
+		t = tx.forgo(t, tx.SkipUntil, task.Skipped, skippedAfterRestore)
+	}
+	var limit task.Instant
+	var policy string
+	if tr.Window != 0 {
+		limit, policy = tx.Now.Add(-tr.Window)-1, "it is older than catch_up_window"
+	}
+	switch last, _ := tx.Owed(t, tx.Now); {
+	case tr.CatchUp == task.CatchUpLatest && last > t.Next && last-1 > limit:
+		limit, policy = last-1, "catch_up runs only the latest time"
+	case tr.CatchUp == task.CatchUpNone && (!tr.Once || t.Next >= t.Updated) && tx.Now.Add(-task.LateAfter) > limit:
+		limit, policy = tx.Now.Add(-task.LateAfter), "catch_up is none"
+	}
+	if policy == "" || delay == "" {
+		return t
+	}
+	return tx.forgo(t, limit, task.Missed, delay+", and "+policy)
+}
+
+const skippedAfterRestore = "after a restore, an admin chose to skip the times since the backup"
+
+// skipOverlap adds due times to the range that is being skipped, or starts one.
+func (tx *Tx) skipOverlap(t *task.Task, clock *Clock, count int64) {
+	e := &Event{Type: RunAmended, Clock: clock, Troubles: troubles(t, task.TroubleMissed)}
+	for _, r := range t.Open {
+		if r.Status == task.Skipped && r.Last() == t.Cursor {
+			e.Run = r.Spanning(clock.Cursor, r.Times()+count)
+			tx.emit(t, e)
+			return
+		}
+	}
+	blocker := t.Open[slices.IndexFunc(t.Open, func(r *task.Run) bool { return r.Status.Unfinished() })]
+	doing := "was still going"
+	if blocker.Status == task.Queued {
+		doing = "was still waiting to start"
+	}
+	reason := fmt.Sprintf("the previous run, due at %s, %s, and overlap is skip", blocker.At, doing)
+	e.Run = t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(clock.Cursor, count).Ended(task.Skipped, reason)
+	tx.emit(t, e)
+}
+
+// replace tells the task's scheduled runs to stop. The new one waits until they have.
+func (tx *Tx) replace(t *task.Task) *task.Task {
+	for _, r := range t.Open {
+		if r.Status.Unfinished() && r.Cancel == "" && (r.Trigger == task.OnSchedule || r.Status != task.Queued) {
+			r = new(*r)
+			r.Cancel = "the run due at " + t.Next.String() + " replaced it"
+			t = tx.emit(t, &Event{Type: RunAmended, Run: r})
+		}
+	}
+	return t
+}
+
+// Recheck moves a task's next due time if the zone rules of this build put it elsewhere.
+func (tx *Tx) Recheck(t *task.Task) {
+	const widestShift = 3 * time.Hour
+	if tr := t.Traits(); t.Due() <= tx.Now || tr.AfterFinish || strings.Contains(t.Text(), `"timezone":"UTC"`) {
+		return
+	}
+	plan := tx.plan(t)
+	if plan == nil {
+		return
+	}
+	next := task.Found(plan.Next(max(t.Cursor, t.Next.Add(-widestShift)).Time()))
+	if next != t.Next && next != 0 {
+		tx.emit(t, &Event{Type: TaskRescheduled, Origin: System("the rules of its time zone changed"), Clock: &Clock{t.Cursor, next, plan.Memo()}})
+	}
+}

@@ -1,0 +1,75 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// ReceiptLife is how long an idempotency key is remembered.
+const ReceiptLife = 24 * time.Hour
+
+// Receipt ties a change to the idempotency key that it came with. Both numbers
+// are keyed hashes, so the log learns nothing of the key or the request.
+type Receipt struct {
+	Key     uint64 `json:"key,string"`
+	Request uint64 `json:"request,string"`
+}
+
+type keptReceipt struct {
+	Receipt
+	Pos  task.Pos
+	Time task.Instant
+}
+
+type receipts struct {
+	byKey *btree.Map[uint64, task.Pos]
+	byPos *btree.Map[task.Pos, keptReceipt]
+}
+
+func newReceipts() receipts {
+	return receipts{btree.NewMap[uint64, task.Pos](16), new(btree.Map[task.Pos, keptReceipt])}
+}
+
+func (r receipts) fork() receipts { return receipts{r.byKey.Copy(), r.byPos.Copy()} }
+
+func (r receipts) add(k keptReceipt) {
+	if old, replaced := r.byKey.Set(k.Key, k.Pos); replaced {
+		r.byPos.Delete(old)
+	}
+	r.byPos.Set(k.Pos, k)
+}
+
+// Recall returns the change that an earlier request with this key made, or
+// zero. It refuses a key that came with another request.
+func (s *State) Recall(r *Receipt, now task.Instant) (task.Pos, error) {
+	if r == nil {
+		return 0, nil
+	}
+	pos, ok := s.receipts.byKey.Get(r.Key)
+	if !ok {
+		return 0, nil
+	}
+	switch kept, _ := s.receipts.byPos.Get(pos); {
+	case now.Sub(kept.Time) > ReceiptLife:
+		return 0, nil
+	case kept.Request != r.Request:
+		return 0, problem.New(problem.KeyReused, "this Idempotency-Key was used for another request in the last 24 hours").Try("send a new key")
+	}
+	return pos, nil
+}
+
+// expire forgets old receipts, a bounded number at a time.
+func (r receipts) expire(now task.Instant) {
+	for range task.FrameLines {
+		_, oldest, ok := r.byPos.Min()
+		if !ok || now.Sub(oldest.Time) <= ReceiptLife {
+			return
+		}
+		r.byPos.Delete(oldest.Pos)
+		r.byKey.Delete(oldest.Key)
+	}
+}

@@ -1,0 +1,201 @@
+package ledger
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// Draft is a task that someone wants to store.
+type Draft struct {
+	Spec  task.Spec
+	Owner account.ID
+	// Replaces is the task as the caller sees it, or nil for a new one.
+	Replaces *task.Task
+	// Zone is for a schedule that names none.
+	Zone       string
+	ResetCount bool
+}
+
+// Prepare checks a draft and does its schedule's heavy work. It only reads the
+// state, so it runs on the caller's goroutine and no rule can stall the writer.
+func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
+	save := Save{Owner: d.Owner, ResetCount: d.ResetCount && d.Replaces != nil}
+	spec := d.Spec
+	var previous *schedule.Spec
+	if old := d.Replaces; old != nil {
+		save.ID, save.Base, previous = old.ID, old.Version, new(old.Spec().Schedule)
+	}
+	spec.Schedule = spec.Schedule.WithDefaults(now.Time(), d.Zone, previous)
+	var err error
+	if save.Spec, err = task.Define(&spec); err != nil {
+		return save, err
+	}
+	if previous != nil && previous.Equal(spec.Schedule) {
+		return save, nil
+	}
+
+	var days *schedule.Calendar
+	if name := spec.Schedule.Calendar; name != "" {
+		c := s.Calendar(name)
+		if c == nil {
+			return save, unknownCalendar(name)
+		}
+		days, save.Calendar = c.Days, c.Saved
+	}
+	plan, err := schedule.Compile(spec.Schedule, days)
+	if err != nil {
+		return save, err
+	}
+	clock := Clock{Memo: plan.Memo()}
+	if plan.Once() {
+		clock.Next = onlyTime(plan)
+		if d.Replaces != nil && previous.At != "" && previous.Calendar == spec.Schedule.Calendar {
+			if old, err := s.ScheduleOf(d.Replaces); err == nil && onlyTime(old) == clock.Next {
+				return save, nil // the same instant, spelled another way, is not a new time
+			}
+		}
+	} else {
+		clock.Cursor = now
+		if start := task.At(plan.Start()); d.Spec.Schedule.Start == "" && (previous == nil || previous.Start != spec.Schedule.Start) && spec.Schedule.Every != "" {
+			clock.Cursor = start - 1 // a grid that starts now is first due now
+		}
+		clock.Next = firstAfter(plan, clock.Cursor)
+		if clock.Next == 0 && previous == nil {
+			return save, problem.Field("schedule", "the schedule has no time after %s, so it would never run", now).Try("move its end, or its COUNT or UNTIL, later")
+		}
+	}
+	save.Clock = &clock
+	return save, nil
+}
+
+func onlyTime(plan *schedule.Schedule) task.Instant { return task.Found(plan.Next(time.Time{})) }
+
+// firstAfter is the first due time of a schedule that owes nothing up to now.
+func firstAfter(plan *schedule.Schedule, now task.Instant) task.Instant {
+	next := task.Found(plan.Next(now.Time()))
+	if next == 0 && plan.AfterFinish() {
+		return task.Found(plan.Following(now.Time()))
+	}
+	return next
+}
+
+func unknownCalendar(name string) error {
+	return problem.Field("schedule.calendar", "there is no calendar named %.140q", name).Try("an admin adds one with PUT /v1/calendars/{name}")
+}
+
+// CheckUses says why an owner cannot have a task with these traits: it is
+// checked when a task is saved, and again before each attempt.
+func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
+	u := c.User(owner)
+	switch {
+	case !u.Active():
+		return problem.New(problem.Forbidden, "the task's owner, %s, is disabled", c.OwnerName(owner))
+	case !u.Role.Owns():
+		return problem.New(problem.Forbidden, "%s has the role %s, which cannot have tasks", u.Email, u.Role)
+	case tr.Kind != task.KindHTTP && !u.Role.Operates():
+		return problem.New(problem.Forbidden, "a %s task needs the role operator, and %s is a %s", tr.Kind, u.Email, u.Role).
+			At("action").Try("ask an admin")
+	case tr.Kind == task.KindJar && c.JarDigest(owner, tr.Target, tr.Digest) == "":
+		if tr.Digest != "" && c.Jar(owner, tr.Target) != nil {
+			return problem.Field("action.jar.digest", "the jar %s has no version with this digest", tr.Target)
+		}
+		return problem.Field("action.jar.name", "there is no jar named %q", tr.Target).Try("upload it with PUT /v1/jars/%s", tr.Target)
+	case tr.Calendar != "" && c.Calendar(tr.Calendar) == nil:
+		return unknownCalendar(tr.Calendar)
+	}
+	for _, name := range tr.SecretNames() {
+		if c.Secret(owner, name) == nil {
+			return problem.Field("action", "there is no secret named %.140q", name).Try("add it with PUT /v1/secrets/{name}")
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) save(c *Command, s *Save) Outcome {
+	if pos, err := tx.Recall(s.Receipt, tx.Now); pos != 0 || err != nil {
+		return Outcome{Recalled: pos, Err: problem.From(err)}
+	}
+	var t *task.Task
+	if s.ID != uuid.Nil {
+		t = tx.TaskByID(s.ID)
+	}
+	tr := s.Spec.Traits()
+	switch cal := tx.Calendar(tr.Calendar); {
+	case t != nil && !t.Visible() && s.Base == 0:
+		return refused(problem.New(problem.Conflict, "the deleted task with this id still has a run going").Try("try again when it has ended"))
+	case t.Visible() != (s.Base != 0), t != nil && t.Version != s.Base, s.Calendar != 0 && cal != nil && cal.Saved != s.Calendar:
+		return Outcome{Stale: true}
+	}
+	o := Outcome{Created: t == nil}
+	if t == nil || t.Definition != s.Spec || t.Owner != s.Owner || s.ResetCount && t.Used > 0 {
+		if err := tx.admit(s, t, &tr); err != nil {
+			return refused(err)
+		}
+		t = tx.store(c, s, t, &tr)
+	}
+	if o.ID = t.ID; !c.Brief {
+		o.Task = &StoredTask{t}
+	}
+	return o
+}
+
+func (tx *Tx) admit(s *Save, t *task.Task, tr *task.Traits) error {
+	if err := tx.CheckUses(s.Owner, tr); err != nil {
+		return err
+	}
+	if name := s.Spec.Name(); name != "" {
+		if other := tx.TaskByName(s.Owner, name); other != nil && other != t {
+			return problem.New(problem.NameTaken, "there is a task named %s already", name).At("name").Try("replace it with PUT /v1/tasks/%s", name)
+		}
+	}
+	if t == nil || t.Owner != s.Owner || t.Status().Finished() {
+		return tx.checkCap(s.Owner)
+	}
+	return nil
+}
+
+func (tx *Tx) checkCap(owner account.ID) error {
+	limit, _ := tx.User(owner).Limits()
+	if limit == 0 {
+		return nil
+	}
+	if tally := tx.Tally(owner); tally.Count(task.Active)+tally.Count(task.Paused) >= limit {
+		return problem.New(problem.LimitReached, "%s has reached the limit of %d unfinished tasks", tx.OwnerName(owner), limit).
+			Try("delete some, or ask an admin to raise max_tasks")
+	}
+	return nil
+}
+
+func (tx *Tx) store(c *Command, s *Save, t *task.Task, tr *task.Traits) *task.Task {
+	saved := &Saved{Owner: s.Owner, Spec: s.Spec, ResetCount: s.ResetCount}
+	e := &Event{Type: TaskUpdated, Origin: c.Origin, Receipt: s.Receipt, Saved: saved, Clock: s.Clock}
+	if t == nil {
+		saved.Number, saved.Version = tx.LastNumber+1, 1
+		e.Type, e.Task = TaskCreated, new(cmp.Or(s.ID, tx.newID(saved.Number)))
+		return tx.emit(nil, e)
+	}
+	saved.Number, saved.Version = t.Number, t.Version+1
+	if e.Clock == nil && s.ResetCount && t.Spent() {
+		e.Clock = &Clock{Next: t.Next, Memo: t.Plan.Memo} // nothing was due while the count was used up
+	}
+	if e.Clock != nil {
+		t = tx.forgoDue(t, "the schedule was edited before it started")
+		if next := e.Clock.Next; !tr.Once && (s.Clock == nil || next != 0 && next <= t.Cursor) {
+			// The old schedule moved on while this one was being prepared.
+			edited := &task.Task{Definition: s.Spec, Plan: &task.Plan{Memo: e.Clock.Memo}}
+			e.Clock = &Clock{Cursor: tx.Now, Next: firstAfter(tx.plan(edited), tx.Now), Memo: e.Clock.Memo}
+		}
+	}
+	return tx.emit(t, e)
+}
+
+func (tx *Tx) newID(number uint64) uuid.UUID {
+	return task.NewID(number, tx.Random.Uint64(), tx.Random.Uint64())
+}

@@ -1,0 +1,218 @@
+package ledger
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/tidwall/btree"
+
+	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// State is the fold of the log. Fork makes a frozen copy in constant time,
+// which is how readers get a view that holds only what is on disk while the
+// writer decides ahead of it.
+type State struct {
+	Facts
+	*Catalog
+
+	tasks table
+	names *btree.BTreeG[nameEntry]
+	// foreign finds the tasks whose id was chosen by a client.
+	foreign  *btree.Map[string, uint64]
+	owners   *btree.Map[account.ID, Tally]
+	notices  *btree.Map[string, *Notice]
+	receipts receipts
+}
+
+// Facts is the part of the state that is plain values.
+type Facts struct {
+	// Seq is the last frame applied, and Alive its time.
+	Seq   uint64
+	Alive task.Instant
+	// Epoch is the sequence of the frame with which the writer took over.
+	Epoch uint64
+	// ChangeSeq and ChangeHash are the head of the hash chain.
+	ChangeSeq  uint64
+	ChangeHash string
+
+	LastNumber uint64
+	Outage     Outage
+	// Restored is set from a restore until an admin releases it. Nothing starts meanwhile.
+	Restored bool
+	// RestoredFrom is the last moment that the backup knew of.
+	RestoredFrom task.Instant
+	// SkipUntil is the time up to which an admin chose to skip after a restore.
+	SkipUntil task.Instant
+	All       Tally
+}
+
+// Tally sums up one owner's tasks, or everyone's.
+type Tally struct {
+	// Tasks counts them, in the order of task.Statuses.
+	Tasks [len(task.Statuses)]int
+	// Heads holds the latest record of each of task.Outcomes.
+	Heads [len(task.Outcomes)]task.Pos
+}
+
+// Count is the number of tasks with a status.
+func (t Tally) Count(s task.Status) int { return t.Tasks[slices.Index(task.Statuses[:], s)] }
+
+type nameEntry struct{ hash, number uint64 }
+
+func nameHash(owner account.ID, name string) uint64 {
+	return maphash.String(seed, name) + uint64(owner)
+}
+
+// NewState returns the state of an empty log.
+func NewState() *State {
+	byHash := func(a, b nameEntry) bool { return a.hash < b.hash || a.hash == b.hash && a.number < b.number }
+	return &State{
+		Catalog: new(Catalog), tasks: newTable(), receipts: newReceipts(),
+		names:   btree.NewBTreeGOptions(byHash, btree.Options{NoLocks: true, Degree: 16}),
+		foreign: new(btree.Map[string, uint64]), owners: new(btree.Map[account.ID, Tally]), notices: new(btree.Map[string, *Notice]),
+	}
+}
+
+// Fork returns an independent copy. Only one goroutine may fork or change a state.
+func (s *State) Fork() *State {
+	return &State{
+		Facts: s.Facts, Catalog: s.Catalog, tasks: s.tasks.fork(), names: s.names.Copy(),
+		foreign: s.foreign.Copy(), owners: s.owners.Copy(), notices: s.notices.Copy(), receipts: s.receipts.fork(),
+	}
+}
+
+// Task finds a task by number, hidden ones too.
+func (s *State) Task(number uint64) *task.Task { return s.tasks.get(number) }
+
+// TaskByID finds a task, hidden ones too.
+func (s *State) TaskByID(id uuid.UUID) *task.Task {
+	if t := s.tasks.get(task.NumberIn(id)); t != nil && t.ID == id {
+		return t
+	}
+	if number, ok := s.foreign.Get(string(id[:])); ok {
+		return s.tasks.get(number)
+	}
+	return nil
+}
+
+// TaskByName finds one of an owner's tasks.
+func (s *State) TaskByName(owner account.ID, name string) (found *task.Task) {
+	hash := nameHash(owner, name)
+	s.names.Ascend(nameEntry{hash: hash}, func(e nameEntry) bool {
+		if e.hash != hash {
+			return false
+		}
+		if t := s.tasks.get(e.number); t.Owner == owner && t.Name() == name {
+			found = t
+		}
+		return found == nil
+	})
+	return found
+}
+
+// Tally sums up an owner's tasks, or everyone's for zero.
+func (s *State) Tally(owner account.ID) Tally {
+	if owner == 0 {
+		return s.All
+	}
+	t, _ := s.owners.Get(owner)
+	return t
+}
+
+// put replaces a task and keeps every index in step. Either side may be nil.
+func (s *State) put(old, t *task.Task) {
+	either := cmp.Or(t, old)
+	s.tasks.set(either.Number, t)
+	if old == nil || t == nil {
+		s.indexID(either, t != nil)
+	}
+	if old == nil || t == nil || old.Change != t.Change {
+		if was, is := entryOf(old), entryOf(t); was != is {
+			if was.number != 0 {
+				s.names.Delete(was)
+			}
+			if is.number != 0 {
+				s.names.Set(is)
+			}
+		}
+	}
+	if was, is := countOf(old), countOf(t); was != is {
+		s.count(was, -1)
+		s.count(is, +1)
+	}
+}
+
+func (s *State) indexID(t *task.Task, present bool) {
+	switch {
+	case task.NumberIn(t.ID) == t.Number:
+	case present:
+		s.foreign.Set(string(t.ID[:]), t.Number)
+	default:
+		s.foreign.Delete(string(t.ID[:]))
+	}
+}
+
+func entryOf(t *task.Task) nameEntry {
+	if !t.Visible() || t.Name() == "" {
+		return nameEntry{}
+	}
+	return nameEntry{nameHash(t.Owner, t.Name()), t.Number}
+}
+
+type counted struct {
+	owner  account.ID
+	status task.Status
+}
+
+func countOf(t *task.Task) counted {
+	if !t.Visible() {
+		return counted{}
+	}
+	return counted{t.Owner, t.Status()}
+}
+
+func (s *State) count(c counted, n int) {
+	if c.owner != 0 {
+		i := slices.Index(task.Statuses[:], c.status)
+		s.tally(c.owner, func(t *Tally) { t.Tasks[i] += n })
+	}
+}
+
+// tally makes the same change to an owner's tally and to everyone's.
+func (s *State) tally(owner account.ID, change func(*Tally)) {
+	own := s.Tally(owner)
+	change(&own)
+	s.owners.Set(owner, own)
+	change(&s.All)
+}
+
+// TaskView shows a task whole.
+func (s *State) TaskView(t *task.Task) task.View {
+	v := t.View()
+	v.Owner = s.OwnerName(t.Owner)
+	if v.Schedule.Calendar != "" && t.Due() != 0 {
+		if plan, err := s.ScheduleOf(t); err == nil {
+			v.Warning = plan.CalendarWarning(t.Next.Time())
+		}
+	}
+	return v
+}
+
+// ScheduleOf loads a task's schedule under its calendar.
+func (s *State) ScheduleOf(t *task.Task) (*schedule.Schedule, error) {
+	var days *schedule.Calendar
+	if name := t.Traits().Calendar; name != "" {
+		c := s.Calendar(name)
+		if c == nil {
+			return nil, problem.New(problem.Conflict, "the task's calendar %s has been deleted", name)
+		}
+		days = c.Days
+	}
+	return t.Schedule(days)
+}

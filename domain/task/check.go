@@ -1,0 +1,180 @@
+package task
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/domain/problem"
+)
+
+// OutPrefix starts every subject that a NATS action may publish on.
+const OutPrefix = "belfry.out."
+
+const maxLabels = 64
+
+var (
+	token   = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	digest  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+	subject = regexp.MustCompile(`^belfry\.out(\.[^\s.*>[:cntrl:]]+)+$`)
+)
+
+// CheckName refuses a name that a task, jar, queue, calendar, secret or label may not have.
+func CheckName(location, name string) error {
+	odd := strings.ContainsFunc(name, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("._:-", r)
+	})
+	if odd || len(name) > 128 || strings.Trim(name, ".") == "" {
+		return problem.Field(location, "%.140q is not a valid name", name).Try("use up to 128 letters, digits and ._:-")
+	}
+	return nil
+}
+
+// ParseID reads a UUID in its usual form, with hyphens.
+func ParseID(text string) (uuid.UUID, bool) {
+	if len(text) != 36 {
+		return uuid.Nil, false
+	}
+	id, err := uuid.Parse(text)
+	return id, err == nil
+}
+
+// check refuses what a new Spec may not hold. It never runs on stored ones,
+// so it may grow stricter.
+func (s *Spec) check() error {
+	if _, isID := ParseID(s.Name); isID {
+		return problem.Field("name", "a name may not be a UUID, which would be taken for an id")
+	}
+	if s.Name == "batch" {
+		return problem.Field("name", "the name batch is taken by the route /v1/tasks/batch")
+	}
+	if len(s.Labels) > maxLabels {
+		return problem.Field("labels", "a task may have %d labels", maxLabels)
+	}
+	for name, value := range s.Labels {
+		if err := CheckName("labels", name); err != nil {
+			return err
+		}
+		if len(value) > 256 || strings.ContainsFunc(value, unicode.IsControl) {
+			return problem.Field("labels."+name, "a label's value is one line of at most 256 bytes")
+		}
+	}
+	if s.Notify != nil {
+		if err := checkURL("notify.url", s.Notify.URL); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(checkOptionalName("name", s.Name), checkOptionalName("queue", s.Queue), s.Action.check())
+}
+
+func checkOptionalName(location, name string) error {
+	if name == "" {
+		return nil
+	}
+	return CheckName(location, name)
+}
+
+func (a *Action) check() error {
+	given := 0
+	for _, set := range [...]bool{a.Jar != nil, a.Command != nil, a.HTTP != nil, a.NATS != nil} {
+		if set {
+			given++
+		}
+	}
+	switch {
+	case given != 1:
+		return problem.Field("action", "give exactly one of jar, command, http and nats")
+	case a.Jar != nil:
+		return a.Jar.check()
+	case a.Command != nil:
+		return a.Command.check()
+	case a.HTTP != nil:
+		return a.HTTP.check()
+	}
+	if !subject.MatchString(a.NATS.Subject) || len(a.NATS.Subject) > 255 {
+		return problem.Field("action.nats.subject", "must be a subject under %s of at most 255 bytes, with no wildcard or blank", OutPrefix)
+	}
+	for name := range a.NATS.Headers {
+		if strings.HasPrefix(strings.ToLower(name), "nats-") {
+			return problem.Field("action.nats.headers", "%q is reserved for NATS itself", name)
+		}
+	}
+	return checkHeaders("action.nats.headers", a.NATS.Headers)
+}
+
+func (j *JarAction) check() error {
+	if j.Digest != "" && !digest.MatchString(j.Digest) {
+		return problem.Field("action.jar.digest", "must be sha256: and 64 hex digits, as the upload returned it")
+	}
+	return cmp.Or(CheckName("action.jar.name", j.Name), checkArgs("action.jar.args", j.Args...),
+		checkArgs("action.jar.jvm_args", j.JVMArgs...), checkProcess("action.jar", j.Env, j.Dir))
+}
+
+func (c *CommandAction) check() error {
+	if (strings.TrimSpace(c.Shell) == "") == (len(c.Argv) == 0 || c.Argv[0] == "") {
+		return problem.Field("action.command", "give exactly one of shell and argv")
+	}
+	return cmp.Or(checkArgs("action.command.shell", c.Shell), checkArgs("action.command.argv", c.Argv...),
+		checkProcess("action.command", c.Env, c.Dir))
+}
+
+func checkArgs(location string, args ...string) error {
+	for _, arg := range args {
+		if strings.ContainsRune(arg, 0) {
+			return problem.Field(location, "a process cannot be given a NUL character")
+		}
+		if secretRef.MatchString(arg) {
+			return problem.Field(location, "a secret cannot go in an argument, where ps would show it").Try("pass it in env")
+		}
+	}
+	return nil
+}
+
+func checkProcess(location string, env Env, dir string) error {
+	for name, value := range env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value, 0) {
+			return problem.Field(location+".env", "the variable %q has = or NUL in its name, or NUL in its value", name)
+		}
+	}
+	return checkArgs(location+".dir", dir)
+}
+
+func (h *HTTPAction) check() error {
+	switch {
+	case h.Method != "" && !token.MatchString(h.Method):
+		return problem.Field("action.http.method", "%.40q is not an HTTP method", h.Method)
+	case h.Body != "" && len(h.JSON) > 0:
+		return problem.Field("action.http", "give body or json, not both")
+	case h.SuccessBelow != 0 && (h.SuccessBelow <= 200 || h.SuccessBelow > 600):
+		return problem.Field("action.http.success_below", "must be from 201 to 600")
+	}
+	return cmp.Or(checkURL("action.http.url", h.URL), checkHeaders("action.http.headers", h.Headers),
+		checkOptionalName("action.http.signing_secret", h.SigningSecret))
+}
+
+func checkHeaders(location string, headers Headers) error {
+	for name, value := range headers {
+		if !token.MatchString(name) {
+			return problem.Field(location, "%.80q is not a header's name", name)
+		}
+		if strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
+			return problem.Field(location+"."+name, "a header's value cannot hold a line break or another control character")
+		}
+	}
+	return nil
+}
+
+func checkURL(location, text string) error {
+	if strings.HasPrefix(text, secretMark) {
+		return nil // a secret holds the start of the address, which only the executor can judge
+	}
+	u, err := url.Parse(withoutSecrets(text))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return problem.Field(location, "must be an http or https URL with a host").Try("write it like https://example.com/hook")
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unique"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/belfry/belfry/domain/problem"
+)
+
+// MaxSize bounds a task's JSON.
+const MaxSize = 256 << 10
+
+// Kind is the kind of a task's action.
+type Kind string
+
+// Class groups the kinds that executors take from one consumer.
+type Class string
+
+// The kinds and their classes.
+const (
+	KindJar     Kind = "jar"
+	KindCommand Kind = "command"
+	KindHTTP    Kind = "http"
+	KindNATS    Kind = "nats"
+
+	Jars     Class = "jars"
+	Commands Class = "commands"
+	Requests Class = "requests"
+)
+
+// Class returns the kind's class.
+func (k Kind) Class() Class {
+	switch k {
+	case KindJar:
+		return Jars
+	case KindCommand:
+		return Commands
+	default:
+		return Requests
+	}
+}
+
+// Route says which executors can take a run.
+type Route struct {
+	Queue string `json:"queue"`
+	Class Class  `json:"class"`
+}
+
+// Traits is what the scheduler needs to know of a Spec without parsing it
+// again. Tasks that are alike share one copy.
+type Traits struct {
+	Policy
+	Kind  Kind
+	Queue string
+	// Target is what the action leans on: a URL's origin, or a jar's name.
+	Target    string
+	Digest    string
+	ColdStart bool
+	Calendar  string
+	// Secrets and Labels hold one name, or name=value, to a line.
+	Secrets, Labels string
+	Once            bool
+	AfterFinish     bool
+	Count           int
+}
+
+// Route returns the route of the task's runs.
+func (t *Traits) Route() Route { return Route{t.Queue, t.Kind.Class()} }
+
+// SecretNames lists the secrets in use.
+func (t *Traits) SecretNames() []string { return lines(t.Secrets) }
+
+// LabelPairs lists the labels as name=value.
+func (t *Traits) LabelPairs() []string { return lines(t.Labels) }
+
+func lines(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(text, "\n")
+}
+
+// Definition is a checked Spec in the form in which it is stored: one string,
+// so that a million tasks stay small. Equal Specs have equal Definitions.
+type Definition struct {
+	text   string
+	traits unique.Handle[Traits]
+}
+
+// Define checks a Spec, all but its schedule, and freezes it.
+func Define(s *Spec) (Definition, error) {
+	if err := s.check(); err != nil {
+		return Definition{}, err
+	}
+	text, err := json.MarshalWithOption(s, json.DisableHTMLEscape())
+	if err != nil {
+		return Definition{}, problem.New(problem.Invalid, "the task cannot be stored as JSON: %v", err)
+	}
+	if len(text) > MaxSize {
+		return Definition{}, problem.New(problem.TooLarge, "the task takes %d bytes, and the limit is 256 KiB", len(text))
+	}
+	return define(s, string(text))
+}
+
+func define(s *Spec, text string) (Definition, error) {
+	t := Traits{
+		Queue: cmp.Or(s.Queue, DefaultQueue), Calendar: s.Schedule.Calendar,
+		Once: s.Schedule.At != "", AfterFinish: s.Schedule.AfterFinish != "", Count: s.Schedule.Count,
+		Secrets: strings.Join(secretsIn(s, text), "\n"),
+	}
+	switch a := s.Action; {
+	case a.Jar != nil:
+		t.Kind, t.Target, t.Digest, t.ColdStart = KindJar, a.Jar.Name, a.Jar.Digest, a.Jar.ColdStart
+	case a.Command != nil:
+		t.Kind = KindCommand
+	case a.HTTP != nil:
+		t.Kind, t.Target = KindHTTP, originOf(a.HTTP.URL)
+	default:
+		t.Kind = KindNATS
+	}
+	if t.Once {
+		t.Count = 0 // a new time rearms a one-shot, however often it has run
+	}
+	if len(s.Labels) > 0 {
+		pairs := slices.Sorted(maps.Keys(s.Labels))
+		for i, name := range pairs {
+			pairs[i] = name + "=" + s.Labels[name]
+		}
+		t.Labels = strings.Join(pairs, "\n")
+	}
+	var err error
+	t.Policy, err = policyOf(s, t.Kind)
+	return Definition{text, unique.Make(t)}, err
+}
+
+// Read restores a Definition from its Text.
+func Read(text string) (Definition, error) {
+	var s Spec
+	if err := json.Unmarshal([]byte(text), &s); err != nil {
+		return Definition{}, fmt.Errorf("read task: %w", err)
+	}
+	return define(&s, text)
+}
+
+// WithText returns the Definition of another text that is known to have the
+// same traits, without parsing it.
+func (d Definition) WithText(text string) Definition { return Definition{text, d.traits} }
+
+// Kinship is equal for Definitions with the same traits.
+func (d Definition) Kinship() unique.Handle[Traits] { return d.traits }
+
+// Text is the Spec as JSON.
+func (d Definition) Text() string { return d.text }
+
+// Traits returns a copy of the traits.
+func (d Definition) Traits() Traits { return d.traits.Value() }
+
+// Spec parses the Spec anew.
+func (d Definition) Spec() (s Spec) {
+	if err := json.Unmarshal([]byte(d.text), &s); err != nil {
+		panic(fmt.Sprintf("a definition holds only text that parsed before: %v", err))
+	}
+	return s
+}
+
+// Name is the task's name, or "".
+func (d Definition) Name() string {
+	rest, named := strings.CutPrefix(d.text, `{"name":"`)
+	if !named {
+		return ""
+	}
+	return rest[:strings.IndexByte(rest, '"')]
+}
+
+// MarshalJSON writes the Spec.
+func (d Definition) MarshalJSON() ([]byte, error) { return []byte(d.text), nil }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (d *Definition) UnmarshalJSON(text []byte) (err error) {
+	*d, err = Read(string(text))
+	return err
+}

@@ -1,0 +1,136 @@
+package task
+
+import (
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	secretMark = "${secret:"
+	// Hidden stands for a value that the reader may not see.
+	Hidden = "[hidden]"
+)
+
+var secretRef = regexp.MustCompile(`\$\{secret:([^}]*)\}`)
+
+func withoutSecrets(text string) string {
+	if !strings.Contains(text, secretMark) {
+		return text
+	}
+	return secretRef.ReplaceAllString(text, "0")
+}
+
+// originOf is all of a URL that an auditor may see: its scheme and host.
+func originOf(text string) string {
+	u, err := url.Parse(withoutSecrets(text))
+	if err != nil || u.Host == "" {
+		return Hidden
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host)
+}
+
+// secretsIn lists the secrets that a Spec uses, given the text that it is stored as.
+func secretsIn(s *Spec, stored string) []string {
+	var names []string
+	if h := s.Action.HTTP; h != nil && h.SigningSecret != "" {
+		names = append(names, h.SigningSecret)
+	}
+	if strings.Contains(stored, secretMark) {
+		note := func(name string) string {
+			names = append(names, name)
+			return ""
+		}
+		s.Action.WithSecrets(note)
+		if s.Notify != nil {
+			fill(s.Notify.URL, note)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func fill(text string, value func(name string) string) string {
+	return secretRef.ReplaceAllStringFunc(text, func(ref string) string {
+		return value(ref[len(secretMark) : len(ref)-1])
+	})
+}
+
+// WithSecrets returns a copy of the action with each ${secret:name} replaced by its value.
+func (a Action) WithSecrets(value func(name string) string) Action {
+	text := func(s string) string { return fill(s, value) }
+	a = a.mapValues(text)
+	if h := a.HTTP; h != nil {
+		h.URL = text(h.URL)
+		if len(h.JSON) > 0 {
+			// A reference stands inside a JSON string, so its value is escaped as one.
+			h.JSON = json.RawMessage(fill(string(h.JSON), func(name string) string {
+				quoted, _ := json.Marshal(value(name))
+				return string(quoted[1 : len(quoted)-1])
+			}))
+		}
+	}
+	return a
+}
+
+// Redacted returns a copy of the Spec as an auditor sees it.
+func (s Spec) Redacted() Spec {
+	s.Action = s.Action.mapValues(hide)
+	switch a := s.Action; {
+	case a.Jar != nil:
+		a.Jar.Args, a.Jar.JVMArgs = hideAll(a.Jar.Args), hideAll(a.Jar.JVMArgs)
+	case a.Command != nil:
+		a.Command.Shell, a.Command.Argv = hide(a.Command.Shell), hideAll(a.Command.Argv)
+	case a.HTTP != nil:
+		a.HTTP.URL = originOf(a.HTTP.URL)
+		if len(a.HTTP.JSON) > 0 {
+			a.HTTP.JSON = json.RawMessage(`"` + Hidden + `"`)
+		}
+	}
+	if s.Notify != nil {
+		s.Notify = &Notify{URL: originOf(s.Notify.URL), On: s.Notify.On}
+	}
+	return s
+}
+
+// mapValues copies the action, passing bodies and the values of headers and
+// variables through f.
+func (a Action) mapValues(f func(string) string) Action {
+	switch {
+	case a.Jar != nil:
+		a.Jar = new(*a.Jar)
+		a.Jar.Env = mapEach(a.Jar.Env, f)
+	case a.Command != nil:
+		a.Command = new(*a.Command)
+		a.Command.Env, a.Command.Stdin = mapEach(a.Command.Env, f), f(a.Command.Stdin)
+	case a.HTTP != nil:
+		a.HTTP = new(*a.HTTP)
+		a.HTTP.Headers, a.HTTP.Body = mapEach(a.HTTP.Headers, f), f(a.HTTP.Body)
+	case a.NATS != nil:
+		a.NATS = new(*a.NATS)
+		a.NATS.Headers, a.NATS.Data = mapEach(a.NATS.Headers, f), f(a.NATS.Data)
+	}
+	return a
+}
+
+func mapEach[M ~map[string]string](values M, f func(string) string) M {
+	if values == nil {
+		return nil
+	}
+	mapped := make(M, len(values))
+	for name, value := range values {
+		mapped[name] = f(value)
+	}
+	return mapped
+}
+
+func hide(text string) string {
+	if text == "" {
+		return ""
+	}
+	return Hidden
+}
+
+func hideAll(args []string) []string { return slices.Repeat([]string{Hidden}, min(len(args), 1)) }
