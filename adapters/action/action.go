@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -25,7 +26,7 @@ type Job struct {
 	ScheduledAt time.Time
 	Attempt     int
 	// OwnerID is the user whose task this is.
-	OwnerID uint64
+	OwnerID account.ID
 	// Admin lets a process run where the kernel gives no isolation.
 	Admin bool
 	// Private lets a request reach private and loopback addresses.

@@ -9,25 +9,29 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/belfry/belfry/domain/account"
 )
 
 // Under a root server, jobs run in the group jobGID, each owner's with the uid
-// jobGID+1+owner. The range lies above those that distributions and container
+// jobGID+firstOwner+owner. The range lies above those that distributions and container
 // managers hand out, and below 2^31, where some programs break.
 const (
 	jobGID    = 1_900_000_000
 	maxOwners = 200_000_000
+	// firstOwner leaves room for the built-in users, whose numbers are negative.
+	firstOwner = 10
 )
 
 // uidOf returns zero when jobs keep the server's user.
-func (s *Sandbox) uidOf(owner uint64) (int, error) {
+func (s *Sandbox) uidOf(owner account.ID) (int, error) {
 	if !s.Isolated() || os.Geteuid() != 0 {
 		return 0, nil
 	}
 	if owner >= maxOwners {
 		return 0, fmt.Errorf("the sandbox has no uid for user %d", owner)
 	}
-	return jobGID + 1 + int(owner), nil
+	return jobGID + firstOwner + int(owner), nil
 }
 
 // handOver gives a folder and its content to uid, unless it has the folder already.

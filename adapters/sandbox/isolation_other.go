@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/belfry/belfry/domain/account"
 )
 
 // supervisorBinary copies this binary, so that after an upgrade on disk the
@@ -33,7 +35,7 @@ func (s *Sandbox) chooseIsolation(isolation) error {
 
 // Without isolation a job keeps the server's user, and there is nothing to build.
 
-func (*Sandbox) uidOf(uint64) (int, error) { return 0, nil }
-func handOver(string, int) error           { return nil }
-func isolate(*plan) error                  { return nil }
-func rehearse(*plan) error                 { return nil }
+func (*Sandbox) uidOf(account.ID) (int, error) { return 0, nil }
+func handOver(string, int) error               { return nil }
+func isolate(*plan) error                      { return nil }
+func rehearse(*plan) error                     { return nil }

@@ -13,7 +13,11 @@ import (
 // the task before and after; either is nil where the task does not exist.
 func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
 	if e.Receipt != nil {
-		s.receipts.add(keptReceipt{*e.Receipt, pos, e.Time})
+		kept := keptReceipt{Receipt: *e.Receipt, Pos: pos, Time: e.Time}
+		if e.Task != nil {
+			kept.Task = string(e.Task[:])
+		}
+		s.receipts.add(kept)
 	}
 	if e.Task == nil {
 		return nil, nil, s.applyGlobal(e, pos)
@@ -28,7 +32,7 @@ func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
 	t = Fold(old, e, pos)
 	s.LastNumber = max(s.LastNumber, t.Number)
 	if e.Record != nil && !e.Record.Internal {
-		s.tally(e.Record.Owner, func(tally *Tally) { tally.Heads[e.Run.Status.Outcome()] = pos })
+		s.tally(e.Owner, func(tally *Tally) { tally.Heads[e.Run.Status.Outcome()] = pos })
 	}
 	if len(e.Troubles) > 0 {
 		s.note(t, e)
@@ -105,7 +109,7 @@ func foldChange(t *task.Task, e *Event) {
 		t.Updated = e.Time
 	}
 	if saved := e.Saved; saved != nil {
-		t.Definition, t.Number, t.Owner, t.Version = saved.Spec, saved.Number, saved.Owner, saved.Version
+		t.Definition, t.Number, t.Owner, t.Version = saved.Spec, saved.Number, e.Owner, saved.Version
 		if saved.ResetCount {
 			t.Used = 0
 		}

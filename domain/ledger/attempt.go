@@ -55,7 +55,12 @@ func (tx *Tx) restOf(t *task.Task, r *task.Run) *task.Run {
 	if r.Count <= 1 {
 		return nil
 	}
-	next := tx.after(t, r.At)
+	var next task.Instant
+	if r.Trigger != task.Backfill {
+		next = tx.after(t, r.At)
+	} else if plan, err := tx.PastScheduleOf(t); err == nil {
+		next = task.Found(plan.Next(r.At.Time()))
+	}
 	if next == 0 || next > r.Until || r.Count == 2 {
 		next = r.Until // a calendar edit may have moved the times between
 	}

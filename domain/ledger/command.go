@@ -47,7 +47,9 @@ type Save struct {
 	Clock      *Clock   `json:",omitempty"`
 	Calendar   task.Pos `json:",omitempty"`
 	ResetCount bool     `json:",omitempty"`
-	Receipt    *Receipt `json:",omitempty"`
+	// Upsert makes a new task whose name has been taken meanwhile Stale, not refused.
+	Upsert  bool     `json:",omitempty"`
+	Receipt *Receipt `json:",omitempty"`
 }
 
 // Verb is something to do to a task or one of its runs.

@@ -71,7 +71,9 @@ type Event struct {
 	Origin
 	Receipt *Receipt `json:"receipt,omitempty"`
 
-	Task *uuid.UUID `json:"task,omitempty"`
+	// Owner is whose task, jar, secret, key or account the event is about.
+	Owner account.ID `json:"owner,omitempty"`
+	Task  *uuid.UUID `json:"task,omitempty"`
 	// Prev is the task's previous change.
 	Prev  task.Pos `json:"prev,omitempty"`
 	Saved *Saved   `json:"saved,omitempty"`
@@ -113,7 +115,6 @@ func System(reason string) Origin { return Origin{Actor: "belfry", Via: "schedul
 // Saved is a task's new definition.
 type Saved struct {
 	Number  uint64          `json:"number"`
-	Owner   account.ID      `json:"owner"`
 	Version uint32          `json:"version"`
 	Spec    task.Definition `json:"spec"`
 	// ResetCount makes the schedule's count start again.
@@ -130,7 +131,8 @@ type Clock struct {
 
 // Record links a finished run into the history, which is read from the log.
 type Record struct {
-	Owner account.ID `json:"owner"`
+	// Ordinal counts the task's records from 1.
+	Ordinal uint64 `json:"n"`
 	// Prev is the task's previous record. Skip is the one whose ordinal is this
 	// one's without its lowest set bit, so a search takes logarithmic time.
 	Prev task.Pos `json:"prev,omitempty"`

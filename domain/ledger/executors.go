@@ -67,6 +67,8 @@ type ExecutorOrders struct {
 	// Prepare hints at jar runs that are about to be due, and Discard takes hints back by task.
 	Prepare []Grant     `json:",omitempty"`
 	Discard []uuid.UUID `json:",omitempty"`
+	// Claim names offers that are kept for this executor, because it was given the hint.
+	Claim []Ticket `json:",omitempty"`
 }
 
 // Grant is all that an executor needs for one attempt.
@@ -102,10 +104,15 @@ func (s *State) Grant(t *task.Task, r *task.Run, attempt int) (Grant, error) {
 type Inspect struct {
 	// Run, when set, asks what that waiting run waits for.
 	Run uuid.UUID
+	// Task, when set, asks whether that task exists.
+	Task uuid.UUID
+	// Load asks for the executors and the backlog.
+	Load bool
 }
 
 // Report answers an Inspect.
 type Report struct {
+	Exists    bool          `json:",omitempty"`
 	Waits     string        `json:",omitempty"`
 	Executors []ExecutorUse `json:",omitempty"`
 	Routes    []RouteUse    `json:",omitempty"`

@@ -91,7 +91,7 @@ func (tx *Tx) SendNotice(key string) {
 	}
 	number := tx.LastNumber + 1
 	tx.emit(nil, &Event{
-		Type: NoticeSent, Notice: key, Task: new(tx.newID(number)), Clock: &Clock{Next: tx.Now},
-		Saved: &Saved{Number: number, Owner: n.Owner, Version: 1, Spec: definition},
+		Type: NoticeSent, Notice: key, Owner: n.Owner, Task: new(tx.newID(number)), Clock: &Clock{Next: tx.Now},
+		Saved: &Saved{Number: number, Version: 1, Spec: definition},
 	})
 }

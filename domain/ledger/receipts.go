@@ -3,6 +3,7 @@ package ledger
 import (
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/tidwall/btree"
 
 	"github.com/belfry/belfry/domain/problem"
@@ -23,6 +24,8 @@ type keptReceipt struct {
 	Receipt
 	Pos  task.Pos
 	Time task.Instant
+	// Task is the id of the task that was changed, as bytes.
+	Task string
 }
 
 type receipts struct {
@@ -60,6 +63,12 @@ func (s *State) Recall(r *Receipt, now task.Instant) (task.Pos, error) {
 		return 0, problem.New(problem.KeyReused, "this Idempotency-Key was used for another request in the last 24 hours").Try("send a new key")
 	}
 	return pos, nil
+}
+
+func (s *State) recalledTask(pos task.Pos) (id uuid.UUID) {
+	kept, _ := s.receipts.byPos.Get(pos)
+	copy(id[:], kept.Task)
+	return id
 }
 
 // expire forgets old receipts, a bounded number at a time.

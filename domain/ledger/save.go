@@ -45,7 +45,7 @@ func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
 	if name := spec.Schedule.Calendar; name != "" {
 		c := s.Calendar(name)
 		if c == nil {
-			return save, unknownCalendar(name)
+			return save, UnknownCalendar(name)
 		}
 		days, save.Calendar = c.Days, c.Saved
 	}
@@ -86,7 +86,8 @@ func firstAfter(plan *schedule.Schedule, now task.Instant) task.Instant {
 	return next
 }
 
-func unknownCalendar(name string) error {
+// UnknownCalendar is the refusal of a schedule whose calendar does not exist.
+func UnknownCalendar(name string) error {
 	return problem.Field("schedule.calendar", "there is no calendar named %.140q", name).Try("an admin adds one with PUT /v1/calendars/{name}")
 }
 
@@ -108,7 +109,7 @@ func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
 		}
 		return problem.Field("action.jar.name", "there is no jar named %q", tr.Target).Try("upload it with PUT /v1/jars/%s", tr.Target)
 	case tr.Calendar != "" && c.Calendar(tr.Calendar) == nil:
-		return unknownCalendar(tr.Calendar)
+		return UnknownCalendar(tr.Calendar)
 	}
 	for _, name := range tr.SecretNames() {
 		if c.Secret(owner, name) == nil {
@@ -120,7 +121,7 @@ func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
 
 func (tx *Tx) save(c *Command, s *Save) Outcome {
 	if pos, err := tx.Recall(s.Receipt, tx.Now); pos != 0 || err != nil {
-		return Outcome{Recalled: pos, Err: problem.From(err)}
+		return Outcome{Recalled: pos, ID: tx.recalledTask(pos), Err: problem.From(err)}
 	}
 	var t *task.Task
 	if s.ID != uuid.Nil {
@@ -130,7 +131,8 @@ func (tx *Tx) save(c *Command, s *Save) Outcome {
 	switch cal := tx.Calendar(tr.Calendar); {
 	case t != nil && !t.Visible() && s.Base == 0:
 		return refused(problem.New(problem.Conflict, "the deleted task with this id still has a run going").Try("try again when it has ended"))
-	case t.Visible() != (s.Base != 0), t != nil && t.Version != s.Base, s.Calendar != 0 && cal != nil && cal.Saved != s.Calendar:
+	case t.Visible() != (s.Base != 0), t != nil && t.Version != s.Base, s.Calendar != 0 && cal != nil && cal.Saved != s.Calendar,
+		s.Upsert && t == nil && s.Spec.Name() != "" && tx.TaskByName(s.Owner, s.Spec.Name()) != nil:
 		return Outcome{Stale: true}
 	}
 	o := Outcome{Created: t == nil}
@@ -174,8 +176,8 @@ func (tx *Tx) checkCap(owner account.ID) error {
 }
 
 func (tx *Tx) store(c *Command, s *Save, t *task.Task, tr *task.Traits) *task.Task {
-	saved := &Saved{Owner: s.Owner, Spec: s.Spec, ResetCount: s.ResetCount}
-	e := &Event{Type: TaskUpdated, Origin: c.Origin, Receipt: s.Receipt, Saved: saved, Clock: s.Clock}
+	saved := &Saved{Spec: s.Spec, ResetCount: s.ResetCount}
+	e := &Event{Type: TaskUpdated, Origin: c.Origin, Receipt: s.Receipt, Owner: s.Owner, Saved: saved, Clock: s.Clock}
 	if t == nil {
 		saved.Number, saved.Version = tx.LastNumber+1, 1
 		e.Type, e.Task = TaskCreated, new(cmp.Or(s.ID, tx.newID(saved.Number)))

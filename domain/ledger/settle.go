@@ -73,7 +73,7 @@ func (tx *Tx) finish(t *task.Task, e *Event) *task.Task {
 	if tr.AfterFinish && e.Clock == nil && t.Next == 0 && r.Trigger.Scheduled() && !r.Reopened && r.Version >= t.ScheduleVersion {
 		e.Clock = &Clock{Cursor: t.Cursor, Next: tx.after(t, t.Cursor)}
 	}
-	record := &Record{Owner: t.Owner, Prev: t.Head(), Low: max(t.Issued, r.Serial) + 1, Internal: t.Internal}
+	record := &Record{Ordinal: t.Records + 1, Prev: t.Head(), Low: max(t.Issued, r.Serial) + 1, Internal: t.Internal}
 	if trail := trailBefore(t); len(trail) > 0 {
 		record.Skip = trail[len(trail)-1]
 	}

@@ -35,6 +35,8 @@ type Facts struct {
 	// Seq is the last frame applied, and Alive its time.
 	Seq   uint64
 	Alive task.Instant
+	// Bytes sums the events of all frames so far.
+	Bytes uint64
 	// Epoch is the sequence of the frame with which the writer took over.
 	Epoch uint64
 	// ChangeSeq and ChangeHash are the head of the hash chain.
@@ -206,13 +208,36 @@ func (s *State) TaskView(t *task.Task) task.View {
 
 // ScheduleOf loads a task's schedule under its calendar.
 func (s *State) ScheduleOf(t *task.Task) (*schedule.Schedule, error) {
-	var days *schedule.Calendar
-	if name := t.Traits().Calendar; name != "" {
-		c := s.Calendar(name)
-		if c == nil {
-			return nil, problem.New(problem.Conflict, "the task's calendar %s has been deleted", name)
-		}
-		days = c.Days
+	days, err := s.daysOf(t)
+	if err != nil {
+		return nil, err
 	}
 	return t.Schedule(days)
+}
+
+// PastScheduleOf is the schedule for a backfill. A cron line has times of its
+// own before the task was made, so its start does not bound it, unless an nth
+// rule counts from there.
+func (s *State) PastScheduleOf(t *task.Task) (*schedule.Schedule, error) {
+	spec := t.Spec().Schedule
+	counts := func(r schedule.DayRule) bool { return r.Nth != "" }
+	if spec.Cron == "" || slices.ContainsFunc(spec.Only, counts) || slices.ContainsFunc(spec.Except, counts) {
+		return s.ScheduleOf(t)
+	}
+	days, err := s.daysOf(t)
+	if err != nil {
+		return nil, err
+	}
+	spec.Start = ""
+	return schedule.Load(spec, "", days)
+}
+
+func (s *State) daysOf(t *task.Task) (*schedule.Calendar, error) {
+	name := t.Traits().Calendar
+	if c := s.Calendar(name); c != nil {
+		return c.Days, nil
+	} else if name != "" {
+		return nil, problem.New(problem.Conflict, "the task's calendar %s has been deleted", name)
+	}
+	return nil, nil
 }

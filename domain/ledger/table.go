@@ -23,7 +23,8 @@ var (
 
 // table holds tasks by number. A fork shares its leaves until they are written.
 type table struct {
-	leaves     *btree.Map[uint64, *leaf]
+	leaves *btree.Map[uint64, *leaf]
+	// generation is zero until the first write after a fork.
 	generation uint64
 }
 
@@ -37,11 +38,13 @@ type leaf struct {
 	summary atomic.Pointer[facets]
 }
 
-func newTable() table { return table{new(btree.Map[uint64, *leaf]), generations.Add(1)} }
+func newTable() table { return table{leaves: new(btree.Map[uint64, *leaf])} }
 
 func (tb *table) fork() table {
-	tb.generation = generations.Add(1)
-	return table{tb.leaves.Copy(), generations.Add(1)}
+	if tb.generation != 0 { // a table that readers share is never written, not even here
+		tb.generation = 0
+	}
+	return table{leaves: tb.leaves.Copy()}
 }
 
 func (tb *table) get(number uint64) *task.Task {
@@ -53,6 +56,9 @@ func (tb *table) get(number uint64) *task.Task {
 
 // set stores a task, or removes it when t is nil.
 func (tb *table) set(number uint64, t *task.Task) {
+	if tb.generation == 0 {
+		tb.generation = generations.Add(1)
+	}
 	l, ok := tb.leaves.Get(number / leafSize)
 	if !ok || l.generation != tb.generation {
 		own := &leaf{generation: tb.generation}
@@ -78,6 +84,8 @@ type Filter struct {
 	// Labels are name=value, or a bare name for any value.
 	Labels                []string
 	Calendar, Jar, Secret string
+	// Word is text, in lower case, that the name or the description holds.
+	Word string
 	// Open picks tasks with an open run.
 	Open bool
 	// ChangedAfter picks tasks with an event after that place.
@@ -186,7 +194,7 @@ func (s *State) Tasks(f Filter) iter.Seq[*task.Task] {
 		var has []facet
 		picks := func(t *task.Task) bool {
 			if t == nil || !f.Hidden && !t.Visible() || t.Latest() <= f.ChangedAfter ||
-				f.After != 0 && (t.Number == f.After || t.Number < f.After != f.Backward) {
+				f.After != 0 && (t.Number == f.After || t.Number < f.After != f.Backward) || f.Word != "" && !t.Mentions(f.Word) {
 				return false
 			}
 			if len(wanted) > 0 {

@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -38,12 +40,29 @@ func (tx *Tx) emit(t *task.Task, e *Event) *task.Task {
 			e.Prev = t.Change
 		}
 	}
+	e.Owner = cmp.Or(e.Owner, ownerOf(t, e))
 	old, t, err := tx.Apply(e, tx.Journal.Append(e, after))
 	if err != nil {
 		panic(fmt.Sprintf("decided an event that does not apply: %v", err))
 	}
 	tx.Observe(e, old, t)
 	return t
+}
+
+func ownerOf(t *task.Task, e *Event) account.ID {
+	switch {
+	case t != nil:
+		return t.Owner
+	case e.Jar != nil:
+		return e.Jar.Owner
+	case e.Secret != nil:
+		return e.Secret.Owner
+	case e.Key != nil:
+		return e.Key.User
+	case e.User != nil:
+		return e.User.ID
+	}
+	return 0
 }
 
 // change emits the change that a command asked for.

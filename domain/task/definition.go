@@ -178,6 +178,13 @@ func (d Definition) Name() string {
 	return rest[:strings.IndexByte(rest, '"')]
 }
 
+// Mentions reports whether the name or the description holds a word, given in lower case.
+func (d Definition) Mentions(word string) bool {
+	heading, _, _ := strings.Cut(d.text, `"schedule":{`)
+	_, description, _ := strings.Cut(heading, `"description":"`)
+	return strings.Contains(strings.ToLower(d.Name()), word) || strings.Contains(strings.ToLower(strings.TrimSuffix(description, `",`)), word)
+}
+
 // MarshalJSON writes the Spec.
 func (d Definition) MarshalJSON() ([]byte, error) { return []byte(d.text), nil }
 

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/mattn/go-isatty"
+	"github.com/rs/zerolog"
+
+	"github.com/belfry/belfry/adapters/server"
+)
+
+type serveCommand struct {
+	server.Flags
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	logger := c.logger()
+	s, err := server.Start(ctx, server.Config{Flags: c.Flags, Version: version(), Logger: logger})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		logger.Info().Stringer("grace", c.StopGrace).Msg("stopping once running jobs have finished")
+	case err = <-s.Failed():
+	}
+	s.Stop()
+	return err
+}
+
+func (c *serveCommand) logger() zerolog.Logger {
+	var out io.Writer = os.Stderr
+	if terminal := isatty.IsTerminal(os.Stderr.Fd()); c.LogFormat == "text" || c.LogFormat == "auto" && terminal {
+		out = zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !terminal, TimeFormat: time.TimeOnly}
+	}
+	level, _ := zerolog.ParseLevel(c.LogLevel) // the flag is an enum
+	return zerolog.New(out).Level(level).With().Timestamp().Logger()
+}

@@ -1,0 +1,131 @@
+// Package datadir is the data folder: its place, its lock, and the small files in it.
+package datadir
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// The files in the folder.
+const (
+	TokenFile = "admin.token"
+	KeyFile   = "secret.key"
+	// URLFile holds the running server's address, so that the command line finds it.
+	URLFile = "server.url"
+)
+
+const minSecret = 32
+
+// Default is the folder belfry in the user's data folder.
+func Default() (string, error) {
+	base, err := os.UserHomeDir()
+	switch xdg := os.Getenv("XDG_DATA_HOME"); {
+	case filepath.IsAbs(xdg):
+		base, err = xdg, nil
+	case runtime.GOOS == "windows":
+		base, err = os.UserCacheDir() // %LocalAppData%, which does not roam
+	case runtime.GOOS == "darwin":
+		base, err = os.UserConfigDir()
+	default:
+		base = filepath.Join(base, ".local", "share")
+	}
+	if err != nil {
+		return "", fmt.Errorf("find the user's data folder: %w; name one with --data-dir", err)
+	}
+	return filepath.Join(base, "belfry"), nil
+}
+
+// Folder is a data folder that this process has locked.
+type Folder struct {
+	path string
+	lock *flock.Flock
+}
+
+// Open makes the folder if it is missing, and locks it against a second server.
+func Open(path string) (*Folder, error) {
+	f := &Folder{path, flock.New(filepath.Join(path, "lock"))}
+	if err := cmp.Or(os.MkdirAll(path, 0o700), os.Chmod(path, 0o700)); err != nil {
+		return nil, fmt.Errorf("--data-dir: %w", err)
+	}
+	if locked, err := f.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("--data-dir: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("--data-dir: %s is locked: another Belfry is using it", path)
+	}
+	if err := cmp.Or(os.RemoveAll(f.Temp()), os.Mkdir(f.Temp(), 0o700)); err != nil {
+		f.Close()
+		return nil, fmt.Errorf("--data-dir: %w", err)
+	}
+	return f, nil
+}
+
+// Close unlocks the folder.
+func (f *Folder) Close() {
+	_ = os.Remove(filepath.Join(f.path, URLFile)) // it may never have been written
+	_ = f.lock.Unlock()                           // exiting unlocks it too
+}
+
+// Temp is a folder that is emptied at each start.
+func (f *Folder) Temp() string { return filepath.Join(f.path, "tmp") }
+
+// Work holds each task's own folder.
+func (f *Folder) Work() string { return filepath.Join(f.path, "work") }
+
+// JarCache holds copies of the jars that this node has run.
+func (f *Folder) JarCache() string { return filepath.Join(f.path, "jars") }
+
+// Announce records the server's address.
+func (f *Folder) Announce(url string) error { return f.Write(URLFile, url) }
+
+// Secret returns a flag's value or else a file's, which it makes if it is missing.
+func (f *Folder) Secret(flag, given, file string) (string, error) {
+	if given = strings.TrimSpace(given); given == "" {
+		var err error
+		if given, err = Read(f.path, file); errors.Is(err, fs.ErrNotExist) {
+			given = rand.Text() + rand.Text()
+			err = f.Write(file, given)
+		}
+		if flag = filepath.Join(f.path, file); err != nil {
+			return "", err
+		}
+	}
+	if len(given) < minSecret {
+		return "", fmt.Errorf("%s must have %d characters or more", flag, minSecret)
+	}
+	return given, nil
+}
+
+// Read returns the one line in a file of a data folder.
+func Read(folder, file string) (string, error) {
+	text, err := os.ReadFile(filepath.Join(folder, file))
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF")), err
+}
+
+// Write stores one line in a file, whole or not at all, and on disk.
+func (f *Folder) Write(file, line string) error {
+	temp, err := os.CreateTemp(f.Temp(), file)
+	if err != nil {
+		return err
+	}
+	_, err = temp.WriteString(line + "\n")
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temp.Name(), filepath.Join(f.path, file)); err != nil {
+		return err
+	}
+	if dir, err := os.Open(f.path); err == nil {
+		_ = dir.Sync() // Windows cannot sync a folder
+		_ = dir.Close()
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package executor
+
+import (
+	"context"
+	"time"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/streams/broker"
+	"github.com/belfry/belfry/streams/runqueue"
+)
+
+const (
+	// heartbeat is also how long a new writer can go without knowing of this executor.
+	heartbeat = 500 * time.Millisecond
+	// renewGap spaces the renewals, each of which may cost a frame.
+	renewGap = 3 * time.Second
+	// updateBytes keeps an update within one NATS message.
+	updateBytes = 400 << 10
+)
+
+// outbox gathers what the next update will say. One update is under way at a
+// time, so a burst makes large batches with no timer.
+type outbox struct {
+	claims, declined []ledger.Ticket
+	offers           []*runqueue.Offer
+	results          []result
+}
+
+type result struct {
+	ledger.Finding
+	ended time.Time
+}
+
+func (x *Executor) post() {
+	select {
+	case x.mail <- struct{}{}:
+	default:
+	}
+}
+
+func (x *Executor) talk(ctx context.Context) {
+	tick := time.NewTicker(heartbeat)
+	defer tick.Stop()
+	var renewed time.Time
+	for {
+		out, self, holding := x.collect()
+		u := &ledger.ExecutorUpdate{Executor: self, Claims: out.claims, Declined: out.declined}
+		u.Renew = holding && !self.Local && time.Since(renewed) > renewGap
+		orders, sent := x.send(ctx, u, out.results)
+		if orders == nil {
+			return
+		}
+		// The writer answers claims and renewals only after a fenced append.
+		if !self.Local && (u.Renew || len(u.Claims) > 0 || !holding) {
+			renewed = sent
+			x.extend(ledger.Lease - time.Since(sent))
+		}
+		x.settle(&out, orders, !self.Local && time.Since(sent) >= ledger.Lease)
+		select {
+		case <-x.mail:
+		case <-tick.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (x *Executor) collect() (out outbox, self ledger.Executor, holding bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	out, x.out, self = x.out, outbox{}, x.cfg.Executor
+	size := 0
+	for i, r := range out.results {
+		if size += 200 + len(r.Body) + len(r.Reason); size > updateBytes {
+			out.results, x.out.results = out.results[:i:i], out.results[i:]
+			x.post()
+			break
+		}
+	}
+	if x.draining {
+		self.Processes, self.Requests = 0, 0
+	}
+	return out, self, len(x.active) > 0
+}
+
+// send repeats an update until it is answered, or returns nil when ctx ends. The
+// time is that of the try that was answered.
+func (x *Executor) send(ctx context.Context, u *ledger.ExecutorUpdate, results []result) (*ledger.ExecutorOrders, time.Time) {
+	for {
+		sent := time.Now()
+		u := new(*u) // the writer may still hold the last try
+		u.Results = make([]ledger.Finding, len(results))
+		for i, r := range results {
+			u.Results[i] = r.Finding
+			u.Results[i].Ago = sent.Sub(r.ended)
+		}
+		answer, err := x.cfg.Submit(ctx, &ledger.Command{Executor: u})
+		if err == nil {
+			return answer.Executor, sent
+		}
+		select {
+		case <-ctx.Done():
+			return nil, sent
+		case <-time.After(100 * time.Millisecond):
+			x.cfg.Logger.Warn().Err(err).Msg("the executor cannot reach the scheduler")
+		}
+	}
+}
+
+// extend moves the moment at which this executor ends all that it runs.
+func (x *Executor) extend(left time.Duration) {
+	x.cfg.Renew(left)
+	if x.lease == nil {
+		x.lease = time.AfterFunc(left, func() { x.stopAll(errLapsed) })
+	}
+	x.lease.Reset(left)
+}
+
+// settle acts on the answer to an update. With lapsed set the answer took so
+// long that the writer may have given its grants up, so they must not start.
+func (x *Executor) settle(out *outbox, orders *ledger.ExecutorOrders, lapsed bool) {
+	granted := make([]*attempt, len(orders.Grants))
+	x.change(func() {
+		for _, r := range out.results {
+			delete(x.active, r.Ticket)
+		}
+		for i := range orders.Grants {
+			a := x.active[orders.Grants[i].Ticket]
+			a.grant, granted[i] = &orders.Grants[i], a
+			if a.ctx, a.cancel = context.WithCancelCause(context.Background()); lapsed {
+				a.cancel(errLapsed)
+			}
+		}
+		for _, ticket := range out.claims {
+			if a := x.active[ticket]; a.grant == nil {
+				*a.slots++
+				delete(x.active, ticket)
+			}
+		}
+	})
+	x.cancel(orders.Cancel)
+	for _, a := range granted {
+		x.start(a)
+	}
+	for _, offer := range out.offers {
+		offer.Ack()
+	}
+}
+
+// leave saves the writer a lease's wait for whatever is still unreported.
+func (x *Executor) leave(ctx context.Context) {
+	if x.lease != nil {
+		x.lease.Stop()
+	}
+	ctx, cancel := context.WithTimeout(ctx, broker.Patience)
+	defer cancel()
+	if _, err := x.cfg.Submit(ctx, &ledger.Command{Executor: &ledger.ExecutorUpdate{Executor: ledger.Executor{ID: x.cfg.ID}, Leaving: true}}); err != nil {
+		x.cfg.Logger.Debug().Err(err).Msg("the executor left unheard")
+	}
+}

@@ -1,0 +1,252 @@
+package rest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"encoding/json"
+
+	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/service"
+	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// operation describes a route.
+type operation struct {
+	// route is a method and a path.
+	route            string
+	id, tag, summary string
+	about            string
+	status           int
+	// creates says that 201 is answered where 200 would be, for a new object.
+	creates bool
+	// open routes need no token. With one, they still know the caller.
+	open bool
+	// body is the JSON that it takes, and raw another media type. The handler reads the body.
+	body    reflect.Type
+	example string
+	raw     string
+	// streams is the media type of an answer that is not JSON.
+	streams string
+}
+
+// call is one request to a handler.
+type call struct {
+	context.Context
+	*service.Caller
+	request  *http.Request
+	response http.ResponseWriter
+}
+
+type callKey struct{}
+
+// reply is a JSON answer.
+type reply[T any] struct {
+	Status int
+	Body   T
+}
+
+func answer[T any](body T, err error) (*reply[T], error) { return &reply[T]{Body: body}, err }
+
+func saved[T any](body T, created bool, err error) (*reply[T], error) {
+	if created {
+		return &reply[T]{http.StatusCreated, body}, err
+	}
+	return answer(body, err)
+}
+
+func (r *reply[T]) setDefault(status int) { r.Status = cmp.Or(r.Status, status) }
+
+func nothing(err error) (*struct{}, error) { return nil, err }
+
+// handle adds a route. huma reads its path and query, and documents it. Bodies
+// are read by api.Decode, so that REST and NATS refuse the same things in the same words.
+func handle[In, Out any](r *Router, o operation, handler func(call, *In) (*Out, error)) {
+	op := r.describe(o)
+	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+		c := call{Context: ctx.Context()}
+		c.request, c.response = humago.Unwrap(ctx)
+		if err := r.authenticate(&c, o.open); err != nil {
+			WriteProblem(c.response, err)
+			return
+		}
+		next(huma.WithValue(ctx, callKey{}, &c))
+	}}
+	Register(r.API, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handler(*ctx.Value(callKey{}).(*call), in)
+		if err != nil {
+			return nil, r.refusal(ctx, err)
+		}
+		if answer, ok := any(out).(interface{ setDefault(int) }); ok {
+			answer.setDefault(cmp.Or(o.status, http.StatusOK))
+		}
+		return out, nil
+	})
+	if o.creates {
+		op.Responses["201"] = &huma.Response{Description: "Created", Content: op.Responses["200"].Content}
+	}
+}
+
+// Register adds an operation whose handler reads the body itself. huma would
+// read any body that it knows of, so only the document is told of this one.
+func Register[In, Out any](to huma.API, op huma.Operation, handler func(context.Context, *In) (*Out, error)) {
+	body := op.RequestBody
+	op.RequestBody = nil
+	huma.Register(to, op, handler)
+	item := to.OpenAPI().Paths[op.Path]
+	if slot := map[string]**huma.Operation{http.MethodPost: &item.Post, http.MethodPut: &item.Put, http.MethodPatch: &item.Patch}[op.Method]; slot != nil {
+		*slot = new(**slot)
+		(*slot).RequestBody = body
+	}
+}
+
+func (r *Router) authenticate(c *call, open bool) (err error) {
+	header := c.request.Header
+	if open && header.Get("Authorization") == "" {
+		return nil
+	}
+	via := "rest"
+	if strings.HasPrefix(c.request.UserAgent(), "belfry-cli") {
+		via = "cli"
+	}
+	if c.Caller, err = r.service.Authenticate(c, service.Bearer(header.Get("Authorization")), via); err != nil {
+		return err
+	}
+	c.Reason, c.IdempotencyKey, c.IfMatch = header.Get("Belfry-Reason"), header.Get("Idempotency-Key"), header.Get("If-Match")
+	if c.request.URL.RawQuery != "" {
+		c.Owner = c.request.URL.Query().Get("owner")
+	}
+	return nil
+}
+
+func (r *Router) describe(o operation) huma.Operation {
+	method, path, _ := strings.Cut(o.route, " ")
+	op := huma.Operation{
+		Method: method, Path: path, OperationID: o.id, Tags: []string{o.tag}, Summary: o.summary, Description: cmp.Or(o.about, o.summary+"."),
+		DefaultStatus: o.status, Security: []map[string][]string{{bearer: {}}},
+	}
+	schemas := r.API.OpenAPI().Components.Schemas
+	refused := &huma.Response{Description: "A refusal", Content: map[string]*huma.MediaType{
+		"application/problem+json": {Schema: schemas.Schema(reflect.TypeFor[api.Problem](), true, "")},
+	}}
+	op.Responses = map[string]*huma.Response{"4XX": refused, "5XX": refused}
+	param := func(in, name, about string) {
+		op.Parameters = append(op.Parameters, &huma.Param{In: in, Name: name, Description: about, Schema: &huma.Schema{Type: huma.TypeString}})
+	}
+	if o.open {
+		op.Security = []map[string][]string{{}}
+	} else if o.tag == "Tasks" || o.tag == "Runs" || o.tag == "Jars" || o.tag == "Secrets" || o.tag == "Audit" {
+		param("query", "owner", "For admins and auditors: the user, by address or number, whose objects are meant.")
+	}
+	if method != http.MethodGet && !o.open {
+		param("header", "Idempotency-Key", "Makes the request safe to repeat for 24 hours.")
+		param("header", "Belfry-Reason", "Why, for the audit.")
+		if strings.Contains(path, "{task}") {
+			param("header", "If-Match", "Refuses the request unless the task has this version.")
+		}
+	}
+	if o.body != nil || o.raw != "" {
+		op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{}}
+	}
+	if o.body != nil {
+		content := &huma.MediaType{Schema: schemas.Schema(o.body, true, o.id)}
+		if op.RequestBody.Content["application/json"] = content; o.example != "" {
+			content.Example = json.RawMessage(o.example)
+		}
+	}
+	if o.raw != "" {
+		op.RequestBody.Content[o.raw] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}
+	}
+	if o.streams != "" {
+		op.Responses["200"] = &huma.Response{Description: "OK", Content: map[string]*huma.MediaType{o.streams: {Schema: &huma.Schema{Type: huma.TypeString}}}}
+	}
+	return op
+}
+
+// ReadBody reads a request's body, and refuses one past a limit without reading it all.
+func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	tooLarge := func() error { return problem.New(problem.TooLarge, "this request's body may have %d KiB", limit>>10) }
+	if r.ContentLength > limit {
+		return nil, tooLarge()
+	}
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, tooLarge()
+	} else if err != nil {
+		return nil, problem.New(problem.Malformed, "the body broke off after %d bytes", body.Len())
+	}
+	return body.Bytes(), nil
+}
+
+// decode reads a JSON body of the usual size.
+func decode[T any](c call) (given T, err error) {
+	body, err := ReadBody(c.response, c.request, task.MaxSize)
+	if err == nil {
+		err = api.Decode(body, &given)
+	}
+	return given, err
+}
+
+// handleJSON adds a route that takes a JSON body of the usual size.
+func handleJSON[In, Body, Out any](r *Router, o operation, handler func(call, *In, Body) (*Out, error)) {
+	o.body = reflect.TypeFor[Body]()
+	handle(r, o, func(c call, in *In) (*Out, error) {
+		given, err := decode[Body](c)
+		if err != nil {
+			return nil, err
+		}
+		return handler(c, in, given)
+	})
+}
+
+// Transfer times. A stream may last for ever, so long as each write is taken.
+const (
+	UploadTime = 30 * time.Minute
+	writeTime  = time.Minute
+)
+
+// AllowUpload gives a request the time to send a jar.
+func AllowUpload(w http.ResponseWriter) {
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(UploadTime)) // unsupported only in tests
+	_ = control.SetWriteDeadline(time.Now().Add(UploadTime + writeTime))
+}
+
+// Stream sends each write at once, and renews the deadline with it.
+type Stream struct{ http.ResponseWriter }
+
+func (s Stream) Write(p []byte) (int, error) {
+	control := http.NewResponseController(s.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTime))
+	n, err := s.ResponseWriter.Write(p)
+	err = cmp.Or(err, control.Flush())
+	_ = control.SetWriteDeadline(time.Time{}) // the next write may be hours away
+	return n, err
+}
+
+// stream answers with whatever send writes. An error halfway breaks the
+// connection, so that no client takes a part for the whole.
+func (r *Router) stream(c call, contentType string, send func(io.Writer) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(huma.Context) {
+		c.response.Header().Set("Content-Type", contentType)
+		c.response.Header().Set("Cache-Control", "no-store")
+		out := Stream{c.response}
+		_, err := out.Write(nil)
+		if err = cmp.Or(err, send(out)); err != nil {
+			_ = r.refusal(c, err)
+			panic(http.ErrAbortHandler)
+		}
+	}}
+}

@@ -1,0 +1,95 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/belfry/belfry/adapters/action"
+	"github.com/belfry/belfry/adapters/command"
+	"github.com/belfry/belfry/adapters/executor"
+	"github.com/belfry/belfry/adapters/jar"
+	"github.com/belfry/belfry/adapters/publish"
+	"github.com/belfry/belfry/adapters/sandbox"
+	"github.com/belfry/belfry/adapters/webhook"
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/blobs"
+)
+
+func (s *Server) startExecutor(ctx context.Context) error {
+	cfg := &s.cfg
+	if !cfg.has(roleExecutor) {
+		return nil
+	}
+	hide := slices.DeleteFunc([]string{cfg.TLSKey, cfg.NATSCreds, cfg.NATSTLSKey}, func(path string) bool { return path == "" })
+	box, err := sandbox.New(sandbox.Config{Off: cfg.Sandbox == "off", DataDir: cfg.DataDir, WorkDir: s.folder.Work(), Paths: cfg.JobPath, Hide: hide})
+	if err != nil {
+		return err
+	}
+	cfg.Logger.Info().Msg(box.Describe())
+	store := blobs.Store{Broker: s.Log.Broker}
+	runners, err := s.runners(box, store)
+	if err != nil {
+		return err
+	}
+	x, err := executor.New(ctx, executor.Config{
+		Executor: ledger.Executor{
+			ID: cfg.NodeName + "/" + s.Node.ID, Node: cfg.NodeName, Queues: cfg.Queues,
+			Processes: cfg.MaxProcesses, Requests: cfg.MaxRequests, Local: s.Log.Embedded(),
+		},
+		Submit: s.Node.Submit, Blobs: store, Vault: s.vault, Runners: runners, Renew: box.Renew,
+		Room: func() bool { return s.space() == nil }, Grace: cfg.StopGrace, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	s.background(func(ctx context.Context) error { return s.sweepFolders(ctx, box) })
+	s.background(x.Run)
+	return nil
+}
+
+func (s *Server) runners(box *sandbox.Sandbox, store blobs.Store) (map[task.Kind]action.Runner, error) {
+	calls := webhook.New(webhook.NewGuard(prefixes(s.cfg.AllowTarget)))
+	s.onStop(calls.Close)
+	runners := map[task.Kind]action.Runner{
+		task.KindHTTP: calls, task.KindCommand: command.New(box), task.KindNATS: publish.Runner{Conn: s.Log.Conn},
+	}
+	switch java, err := jar.FindJava(s.cfg.Java); {
+	case errors.Is(err, jar.ErrNoJava):
+		s.cfg.Logger.Warn().Msg("no Java was found, so jar runs will wait: install a JDK, or name one with --java")
+	case err != nil:
+		return nil, err
+	default:
+		jars, err := jar.New(jar.Config{Java: java, Sandbox: box, CacheDir: s.folder.JarCache(), Fetch: store.FetchJar})
+		if err != nil {
+			return nil, err
+		}
+		s.onStop(jars.Close)
+		runners[task.KindJar] = jars
+	}
+	maps.Copy(runners, s.cfg.Runners)
+	return runners, nil
+}
+
+// sweepFolders removes the working folders of tasks that are gone.
+func (s *Server) sweepFolders(ctx context.Context, box *sandbox.Sandbox) error {
+	for tick := time.Tick(10 * time.Minute); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		err := box.Sweep(func(taskID string) bool {
+			id, ok := task.ParseID(taskID)
+			// The writer is asked, because a node that only runs jobs holds no state.
+			result, err := s.Node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Task: id}})
+			return !ok || err != nil || result.Report.Exists
+		})
+		if err != nil {
+			s.cfg.Logger.Warn().Err(err).Msg("cannot remove the folders of deleted tasks")
+		}
+	}
+}

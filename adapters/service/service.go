@@ -1,0 +1,64 @@
+// Package service is the one door into Belfry. Every front end calls it, so who
+// may do what, and what is valid, is decided here and nowhere else.
+package service
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/belfry/belfry/adapters/vault"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/eventlog"
+	"github.com/belfry/belfry/streams/writer"
+)
+
+// Config sets up the service.
+type Config struct {
+	Node  *writer.Node
+	Log   eventlog.Log
+	Vault *vault.Vault
+	Now   func() time.Time
+
+	AdminToken string
+	// JWTSecret signs login tokens. Without it a key is derived from the secret key.
+	JWTSecret        string
+	OpenRegistration bool
+	// Zone is for schedules that name none.
+	Zone string
+	// TempDir takes uploads while they are checked.
+	TempDir string
+	// Space refuses when the disk is too full for new work.
+	Space func() error
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	cfg     Config
+	jwtKey  []byte
+	logins  *throttle
+	hashing chan struct{}
+	uploads chan struct{}
+}
+
+// New makes the service.
+func New(cfg Config) *Service {
+	s := &Service{
+		cfg: cfg, jwtKey: []byte(cfg.JWTSecret), logins: newThrottle(),
+		hashing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), uploads: make(chan struct{}, maxUploads),
+	}
+	if cfg.JWTSecret == "" {
+		s.jwtKey = cfg.Vault.Sum("login tokens")
+	}
+	return s
+}
+
+// Now is the server's clock.
+func (s *Service) Now() time.Time { return s.cfg.Now() }
+
+// Zone is the zone of schedules that name none.
+func (s *Service) Zone() string { return s.cfg.Zone }
+
+// Ready reports whether the server can take commands.
+func (s *Service) Ready() bool { return s.cfg.Node.Ready() }
+
+func (s *Service) now() task.Instant { return task.At(s.cfg.Now()) }

@@ -1,0 +1,116 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/projections/audit"
+)
+
+const maxHeader = 1000
+
+// receipt ties the request to its idempotency key, if it has one. what names the
+// operation and its target, and body is its input.
+func receipt[T any](s *Service, c *Caller, what string, body T) *ledger.Receipt {
+	if c.IdempotencyKey == "" {
+		return nil
+	}
+	text, _ := json.Marshal(body) // it was read from JSON
+	sum := func(parts ...[]byte) uint64 { return binary.BigEndian.Uint64(s.cfg.Vault.Sum("receipt", parts...)) }
+	return &ledger.Receipt{
+		Key:     sum([]byte(strconv.Itoa(int(c.User.ID))), []byte(c.IdempotencyKey)),
+		Request: sum([]byte(what), []byte(c.Owner), text),
+	}
+}
+
+// submit has a command decided, and moves the caller's state past it.
+func (s *Service) submit(ctx context.Context, c *Caller, cmd *ledger.Command) (result ledger.Result, err error) {
+	if len(c.Reason) > maxHeader || !utf8.ValidString(c.Reason) || strings.ContainsFunc(c.Reason, unicode.IsControl) {
+		return result, problem.Field("Belfry-Reason", "a reason is one line of UTF-8, at most %d bytes", maxHeader)
+	}
+	frees := cmd.Delete || cmd.Control != nil && slices.Contains([]ledger.Verb{ledger.Pause, ledger.Delete, ledger.Cancel}, cmd.Control.Verb)
+	if err := s.cfg.Space(); err != nil && !frees {
+		return result, err
+	}
+	cmd.Origin = ledger.Origin{Actor: c.User.Email, Via: c.Via, Reason: c.Reason}
+	if result, err = s.cfg.Node.Submit(ctx, cmd); err != nil {
+		return result, err
+	}
+	// The write is safe. A node that is slow to see it must not turn it into an error.
+	if state, err := s.cfg.Node.Reach(ctx, result.Seq); err == nil {
+		c.state = state
+	}
+	return result, nil
+}
+
+// maxTries bounds how often a save is worked out again because others got in first.
+const maxTries = 1000
+
+func errContended() error {
+	return problem.New(problem.Unavailable, "the task is being changed by too many callers at once").Try("try again in a moment")
+}
+
+// write builds a command from the caller's state and has it decided. A request
+// whose idempotency key is known gets the first answer again.
+func (s *Service) write(ctx context.Context, c *Caller, r *ledger.Receipt, build func() (*ledger.Command, error)) (ledger.Outcome, error) {
+	for range maxTries {
+		if pos, err := c.state.Recall(r, s.now()); pos != 0 || err != nil {
+			return s.recall(ctx, pos, err)
+		}
+		cmd, err := build()
+		if err != nil {
+			return ledger.Outcome{}, err
+		}
+		if cmd.Receipt = r; cmd.Saves != nil {
+			cmd.Saves[0].Receipt = r
+		}
+		result, err := s.submit(ctx, c, cmd)
+		o := result.Outcome
+		if len(result.Items) > 0 {
+			o = result.Items[0]
+		}
+		switch {
+		case err != nil:
+			return o, err
+		case o.Err != nil:
+			return o, o.Err
+		case o.Recalled != 0:
+			return s.recall(ctx, o.Recalled, nil)
+		case !o.Stale:
+			return o, nil
+		}
+	}
+	return ledger.Outcome{}, errContended()
+}
+
+// recall rebuilds an outcome from the change that it made.
+func (s *Service) recall(ctx context.Context, pos task.Pos, err error) (ledger.Outcome, error) {
+	if err != nil {
+		return ledger.Outcome{}, err
+	}
+	changes, err := audit.Trail(ctx, s.cfg.Log, pos)
+	if err != nil || len(changes) == 0 {
+		return ledger.Outcome{}, errors.Join(err, problem.New(problem.Conflict, "this request was carried out before, and its answer is no longer kept"))
+	}
+	e := changes[len(changes)-1].Event
+	o := ledger.Outcome{Event: e, Created: e.Type == ledger.TaskCreated}
+	if e.Task != nil {
+		t := cmp.Or(audit.Fold(changes, func(ledger.Placed) bool { return true }), s.cfg.Node.State().TaskByID(*e.Task))
+		if t == nil {
+			return o, ledger.Missing("task", e.Task.String())
+		}
+		o.ID, o.Task = t.ID, &ledger.StoredTask{Task: t}
+	}
+	return o, nil
+}

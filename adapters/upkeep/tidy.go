@@ -1,0 +1,220 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/projections/history"
+	"github.com/belfry/belfry/streams/blobs"
+	"github.com/belfry/belfry/streams/broker"
+	"github.com/belfry/belfry/streams/eventlog"
+)
+
+const (
+	// A snapshot is due after this much log, so that a restart never replays much
+	// more. While events keep coming it waits for snapshotPerTask bytes for each
+	// task too, so that writing snapshots stays a small part of the work.
+	snapshotBytes   = 16 << 20
+	snapshotFrames  = 20_000
+	snapshotPerTask = 400
+	// trimStep is about how much one purge removes. A large one stalls commits.
+	trimStep = 16 << 20
+	// uploadGrace keeps the sweep off a jar whose event is still on its way.
+	uploadGrace = time.Hour
+	expireBatch = 1000
+)
+
+// Tidy does one round of snapshots and retention.
+func (k *Keeper) Tidy(ctx context.Context) error {
+	k.tidying.Lock()
+	defer k.tidying.Unlock()
+	s, now := k.cfg.Node.State(), k.cfg.Now()
+	cutoff := now.Add(-k.cfg.RunAge)
+	excess, err := k.trimOutput(ctx, cutoff)
+	if err != nil {
+		return err
+	}
+	log, want, err := k.expiredBefore(ctx, task.At(cutoff), excess)
+	if err != nil {
+		return err
+	}
+	snapshots, err := k.snapshot(ctx, s, log, want)
+	if err != nil {
+		return err
+	}
+	if len(snapshots) >= 2 {
+		// The log must reach back to the snapshot before the newest, in case the newest is ever damaged.
+		if err := k.trimLog(ctx, s, log, min(want, snapshots[1].Seq+1)); err != nil {
+			return err
+		}
+	}
+	if since := now.Sub(k.lastSweep); since >= 0 && since < min(k.cfg.RunAge/2, time.Minute) {
+		return nil
+	}
+	k.lastSweep = now
+	return k.sweep(ctx, task.At(cutoff))
+}
+
+// expiredBefore returns the sequence before which the log is past its retention.
+func (k *Keeper) expiredBefore(ctx context.Context, cutoff task.Instant, excess uint64) (log jetstream.StreamState, seq uint64, err error) {
+	if log, err = k.cfg.Log.State(ctx, broker.LogStream); err != nil || log.Msgs == 0 {
+		return log, 0, err
+	}
+	first, err := k.cfg.Log.Get(ctx, log.FirstSeq)
+	if seq = log.FirstSeq; err == nil && first.Time < cutoff {
+		seq, _, err = k.cfg.Log.Search(ctx, broker.LogStream, func(f *eventlog.Frame) bool { return f.Time >= cutoff })
+	}
+	return log, max(seq, log.FirstSeq+share(log, excess)), err
+}
+
+// share is how many of a stream's messages hold some bytes, on average.
+func share(stream jetstream.StreamState, bytes uint64) uint64 {
+	return uint64(math.Ceil(float64(stream.Msgs) * min(float64(bytes)/float64(max(stream.Bytes, 1)), 1)))
+}
+
+// snapshot takes one if enough has happened, or if trimming needs one, and lists them.
+func (k *Keeper) snapshot(ctx context.Context, s *ledger.State, log jetstream.StreamState, want uint64) ([]eventlog.Snapshot, error) {
+	quiet := s.Bytes-k.lastBytes < snapshotBytes/16
+	k.lastBytes = s.Bytes
+	var newest, previous eventlog.Snapshot
+	if len(k.snapshots) > 0 {
+		newest = k.snapshots[0]
+	}
+	if len(k.snapshots) > 1 {
+		previous = k.snapshots[1]
+	}
+	tasks := uint64(0)
+	for _, n := range s.All.Tasks {
+		tasks += uint64(n)
+	}
+	grown := s.Bytes - min(newest.Bytes, s.Bytes)
+	due := grown > snapshotBytes && (quiet || grown > tasks*snapshotPerTask) || s.Seq > newest.Seq+snapshotFrames
+	holdsBack := want > max(previous.Seq+1, log.FirstSeq) && s.Seq > newest.Seq && (quiet || grown > tasks*snapshotPerTask/4)
+	if k.epoch == s.Epoch && (!due && !holdsBack || k.cfg.Node.Busy() && grown < 4*tasks*snapshotPerTask) {
+		return k.snapshots, nil
+	}
+	var err error
+	if k.epoch == s.Epoch { // otherwise another node may have taken snapshots, so look first
+		err = k.cfg.Log.SaveSnapshot(ctx, s)
+	}
+	snapshots, listErr := k.cfg.Log.Snapshots(ctx)
+	if listErr == nil {
+		k.snapshots, k.epoch = snapshots, s.Epoch
+	}
+	return snapshots, cmp.Or(err, listErr)
+}
+
+func (k *Keeper) trimLog(ctx context.Context, s *ledger.State, log jetstream.StreamState, before uint64) error {
+	if before <= log.FirstSeq {
+		return nil
+	}
+	k.projecting.Lock()
+	err := k.cfg.Log.Archive(ctx, s.ChangeSeq)
+	k.projecting.Unlock()
+	for from := log.FirstSeq; from < before && err == nil; {
+		to := min(before, from+share(log, trimStep))
+		if err = history.Keep(ctx, k.cfg.Log, s, from, to-1); err == nil {
+			err = k.cfg.Log.Purge(ctx, broker.LogStream, "", to)
+		}
+		from = to
+	}
+	return err
+}
+
+// trimOutput drops old output, then the deepest parts of the largest, until the
+// size is kept. It returns the bytes that the log must still give up.
+func (k *Keeper) trimOutput(ctx context.Context, cutoff time.Time) (excess uint64, err error) {
+	b := k.cfg.Log.Broker
+	log, logErr := b.State(ctx, broker.LogStream)
+	output, err := b.State(ctx, broker.OutputStream)
+	if err = cmp.Or(err, logErr); err != nil {
+		return 0, err
+	}
+	over := func() uint64 { return max(log.Bytes+output.Bytes, k.cfg.RunBytes) - k.cfg.RunBytes }
+	purge := func(subject string, before uint64) {
+		if err == nil {
+			err = b.Purge(ctx, broker.OutputStream, subject, before)
+		}
+		if err == nil {
+			output, err = b.State(ctx, broker.OutputStream)
+		}
+	}
+	if output.Msgs > 0 && output.FirstTime.Before(cutoff) {
+		var before uint64
+		if before, err = b.FirstAfter(ctx, broker.OutputStream, cutoff); err == nil {
+			purge("", cmp.Or(before, output.LastSeq+1))
+		}
+	}
+	const slices = 16
+	for tier := blobs.OutputTiers - 1; tier > 0; tier-- {
+		first, span := output.FirstSeq, output.LastSeq+1-output.FirstSeq
+		for i := uint64(1); i <= slices && over() > 0 && output.Msgs > 0 && err == nil; i++ {
+			purge(blobs.TierSubject(tier), first+(span*i+slices-1)/slices)
+		}
+	}
+	if over() > 0 && output.Msgs > 0 {
+		// Only small output is left. It goes with the history of its age.
+		purge("", output.FirstSeq+share(output, uint64(float64(over())*float64(output.Bytes)/float64(log.Bytes+output.Bytes))))
+	}
+	return over(), err
+}
+
+// sweep removes finished one-shots, unused jar versions and old changes.
+func (k *Keeper) sweep(ctx context.Context, cutoff task.Instant) error {
+	log := k.cfg.Log
+	if stream, err := log.State(ctx, broker.LogStream); err == nil && stream.FirstSeq > 1 && stream.Msgs > 0 {
+		if first, err := log.Get(ctx, stream.FirstSeq); err == nil {
+			cutoff = max(cutoff, first.Time) // the size limit may have cut history shorter
+		}
+	}
+	expire := func(x ledger.Expire) error {
+		_, err := k.cfg.Node.Submit(ctx, &ledger.Command{Expire: &x})
+		return err
+	}
+	var batch []uint64
+	for _, status := range [...]task.Status{task.Completed, task.Broken} {
+		for t := range k.cfg.Node.State().Tasks(ledger.Filter{Status: status}) {
+			if !ledger.Expirable(t, cutoff) {
+				continue
+			}
+			if batch = append(batch, t.Number); len(batch) == expireBatch {
+				if err := expire(ledger.Expire{Before: cutoff, Tasks: batch}); err != nil {
+					return err
+				}
+				batch = nil
+			}
+		}
+	}
+	if err := expire(ledger.Expire{Before: cutoff, Tasks: batch, Jars: true}); err != nil {
+		return err
+	}
+	s, used := k.cfg.Node.State(), map[string]bool{}
+	for j := range s.Jars(0) {
+		for _, v := range j.Versions {
+			used[v.Digest] = true
+		}
+	}
+	return errors.Join(
+		blobs.Store{Broker: log.Broker}.SweepJars(ctx, k.cfg.Now().Add(-uploadGrace), func(digest string) bool { return used[digest] }),
+		history.Forget(ctx, log, s), k.trimAudit(ctx))
+}
+
+func (k *Keeper) trimAudit(ctx context.Context) error {
+	if k.cfg.AuditAge == 0 {
+		return nil
+	}
+	cutoff := task.At(k.cfg.Now().Add(-k.cfg.AuditAge))
+	before, stream, err := k.cfg.Log.Search(ctx, broker.AuditStream, func(f *eventlog.Frame) bool { return f.Time >= cutoff })
+	// The last frame stays: it says how far the stream has got.
+	if before = min(before, stream.LastSeq); err != nil || before <= stream.FirstSeq {
+		return err
+	}
+	return k.cfg.Log.Purge(ctx, broker.AuditStream, "", before)
+}

@@ -1,0 +1,142 @@
+// Package upkeep is the work that the leading node does behind the writer: it
+// feeds the KV bucket and the audit stream, takes snapshots, and lets go of
+// what has passed its retention.
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/projections/tasks"
+	"github.com/belfry/belfry/streams/eventlog"
+	"github.com/belfry/belfry/streams/writer"
+)
+
+const (
+	// gather is how long changes pile up before they are projected.
+	gather = 250 * time.Millisecond
+	// maxYield bounds how long the projections stand back for a burst.
+	maxYield = 2 * time.Second
+	// rushBytes of events within gather count as a burst, also when they are commands.
+	rushBytes = 4 << 20
+)
+
+// Config sets up the upkeep.
+type Config struct {
+	Node   *writer.Node
+	Log    eventlog.Log
+	Logger zerolog.Logger
+	Now    func() time.Time
+	// RunAge and RunBytes bound run history and output. AuditAge bounds changes, unless it is zero.
+	RunAge, AuditAge time.Duration
+	RunBytes         uint64
+	// Behind is told since when the projections have lacked something.
+	Behind func(since time.Time)
+}
+
+// Keeper does the upkeep.
+type Keeper struct {
+	cfg Config
+	// projecting is held while the audit stream or the bucket is written.
+	projecting sync.Mutex
+	// tidying is held through a round of snapshots and retention.
+	tidying   sync.Mutex
+	lastBytes uint64
+	// snapshots is what this node has listed since the writer of epoch took over.
+	snapshots []eventlog.Snapshot
+	epoch     uint64
+	lastSweep time.Time
+}
+
+// New makes a keeper.
+func New(cfg Config) *Keeper { return &Keeper{cfg: cfg} }
+
+// Run works whenever the node leads, until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	var loops sync.WaitGroup
+	loops.Go(func() { k.projectAlways(ctx) })
+	for sleep(ctx, min(max(k.cfg.RunAge/4, gather), 2*time.Second)) {
+		if k.cfg.Node.Leading() {
+			k.report(ctx, k.Tidy(ctx), "upkeep failed, and will be tried again")
+		}
+	}
+	loops.Wait()
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+func (k *Keeper) report(ctx context.Context, err error, what string) {
+	if err != nil && ctx.Err() == nil && k.cfg.Node.Leading() {
+		k.cfg.Logger.Error().Err(err).Msg(what)
+		sleep(ctx, time.Second)
+	}
+}
+
+func (k *Keeper) projectAlways(ctx context.Context) {
+	var since time.Time
+	for {
+		if since.IsZero() {
+			since = time.Now()
+		}
+		k.cfg.Behind(since)
+		k.yield(ctx)
+		began := time.Now()
+		state, stale := k.cfg.Node.Watch()
+		var err error
+		if k.cfg.Node.Leading() {
+			err = k.Project(ctx, state)
+			k.report(ctx, err, "the projections are behind")
+		}
+		if err != nil && ctx.Err() == nil {
+			continue
+		}
+		if since = began; k.cfg.Node.State() == state {
+			since = time.Time{}
+			k.cfg.Behind(since)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-stale:
+		}
+	}
+}
+
+// yield lets changes gather, and for a bounded time stands back for a burst.
+func (k *Keeper) yield(ctx context.Context) {
+	for began := time.Now(); time.Since(began) < maxYield; {
+		before := k.cfg.Node.State().Bytes
+		if !sleep(ctx, gather) || !k.cfg.Node.Busy() && k.cfg.Node.State().Bytes-before < rushBytes {
+			return
+		}
+	}
+}
+
+// Project brings the audit stream and the KV bucket up to a state.
+func (k *Keeper) Project(ctx context.Context, s *ledger.State) error {
+	k.projecting.Lock()
+	defer k.projecting.Unlock()
+	return errors.Join(k.cfg.Log.Archive(ctx, s.ChangeSeq), tasks.Bucket{Log: k.cfg.Log, Pace: k.pacer(ctx)}.Sync(ctx, s))
+}
+
+// pacer returns a function that waits while the writer is busy, up to maxYield in all.
+func (k *Keeper) pacer(ctx context.Context) func() {
+	const step = 20 * time.Millisecond
+	left := maxYield
+	return func() {
+		for ; left > 0 && k.cfg.Node.Busy() && sleep(ctx, step); left -= step {
+		}
+	}
+}

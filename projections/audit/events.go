@@ -1,0 +1,116 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/broker"
+	"github.com/belfry/belfry/streams/eventlog"
+)
+
+// Filter picks events. Zero fields pick all.
+type Filter struct {
+	Owner account.ID
+	Task  uuid.UUID
+	Actor string
+	// Type is a whole type, or the part before its dot.
+	Type         string
+	Since, Until task.Instant
+	// Runs adds run events to the changes.
+	Runs bool
+	// After is the place of the last event that has been seen.
+	After task.Pos
+}
+
+func (f *Filter) picks(p ledger.Placed) bool {
+	e := p.Event
+	return p.Pos > f.After && (f.Owner == 0 || e.Owner == f.Owner) && (f.Task == uuid.Nil || e.Task != nil && *e.Task == f.Task) &&
+		(f.Actor == "" || e.Actor == f.Actor) && (f.Type == "" || string(e.Type) == f.Type || strings.HasPrefix(string(e.Type), f.Type+".")) &&
+		e.Time >= f.Since && (f.Until == 0 || e.Time <= f.Until)
+}
+
+// piece is text that every picked event holds, so that the rest need not be decoded.
+func (f *Filter) piece() string {
+	switch {
+	case f.Task != uuid.Nil:
+		return f.Task.String()
+	case f.Owner != 0:
+		return fmt.Sprintf(`"owner":%d,`, f.Owner)
+	case f.Actor != "" && !strings.ContainsAny(f.Actor, "\"\\"):
+		return `"actor":"` + f.Actor + `"`
+	case f.Type != "":
+		return `"type":"` + f.Type
+	}
+	return ""
+}
+
+// Events visits the events that a filter picks, oldest first, up to a state's
+// end or until visit returns false.
+func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, visit func(ledger.Placed) bool) error {
+	if t := s.TaskByID(f.Task); t != nil && !f.Runs {
+		if t.Change <= f.After {
+			return nil
+		}
+		changes, err := Trail(ctx, log, t.Change)
+		for _, p := range changes {
+			if f.picks(p) && !visit(p) {
+				break
+			}
+		}
+		return err
+	}
+	from, err := start(ctx, log, &f)
+	if err != nil {
+		return err
+	}
+	piece, stopped := f.piece(), false
+	read := func(frame *eventlog.Frame) error {
+		from = frame.Seq + 1
+		if stopped = f.Until != 0 && frame.Time > f.Until; stopped {
+			return eventlog.ErrStop
+		}
+		return frame.Each(piece, f.After, func(p ledger.Placed) error {
+			if stopped = f.picks(p) && !visit(p); stopped {
+				return eventlog.ErrStop
+			}
+			return nil
+		})
+	}
+	if !f.Runs {
+		return log.Changes(ctx, from, s.ChangeSeq, read)
+	}
+	for {
+		if err = log.Scan(ctx, from, s.Seq, read); !errors.Is(err, eventlog.ErrTrimmed) {
+			return err
+		}
+		// Before the log's start only the changes are left.
+		stream, err := log.State(ctx, broker.LogStream)
+		if err != nil {
+			return err
+		}
+		err = log.Changes(ctx, from, s.ChangeSeq, func(frame *eventlog.Frame) error {
+			if frame.Seq >= stream.FirstSeq {
+				return eventlog.ErrStop
+			}
+			return read(frame)
+		})
+		if from = stream.FirstSeq; err != nil || stopped {
+			return err
+		}
+	}
+}
+
+// start finds the first frame that can hold a picked event.
+func start(ctx context.Context, log eventlog.Log, f *Filter) (uint64, error) {
+	if f.Since == 0 || f.After != 0 {
+		return max(f.After.Seq(), 1), nil
+	}
+	return log.FirstSince(ctx, f.Since)
+}

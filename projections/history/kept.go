@@ -1,0 +1,105 @@
+package history
+
+import (
+	"bytes"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/broker"
+	"github.com/belfry/belfry/streams/eventlog"
+)
+
+const posHeader = "Belfry-Pos"
+
+func keptSubject(number uint64) string { return broker.KeptPrefix + strconv.FormatUint(number, 10) }
+
+func posOf(m *jetstream.RawStreamMsg) task.Pos {
+	pos, _ := strconv.ParseUint(m.Header.Get(posHeader), 10, 64)
+	return task.Pos(pos)
+}
+
+func (r *Reader) keptEvent(ctx context.Context, t *task.Task, pos task.Pos) (*ledger.Event, error) {
+	if r.kept == nil {
+		msgs, err := r.log.Read(ctx, broker.KeptStream, keptSubject(t.Number), 1, broker.KeptOutcomes)
+		if err != nil {
+			return nil, err
+		}
+		r.kept = map[task.Pos][]byte{}
+		for _, m := range msgs {
+			r.kept[posOf(m)] = m.Data
+		}
+	}
+	if r.kept[pos] == nil {
+		return nil, nil
+	}
+	return eventlog.Decode(pos, r.kept[pos])
+}
+
+// Keep copies, from frames that are about to be trimmed, the records that are
+// among the latest of a recurring task. So a yearly task still has a history.
+func Keep(ctx context.Context, log eventlog.Log, s *ledger.State, from, to uint64) error {
+	var done task.Pos
+	stream, err := log.State(ctx, broker.KeptStream)
+	if err == nil && stream.Msgs > 0 {
+		var last []*jetstream.RawStreamMsg
+		if last, err = log.Read(ctx, broker.KeptStream, "", stream.LastSeq, 1); len(last) > 0 {
+			done = posOf(last[0])
+		}
+	}
+	if err != nil {
+		return err
+	}
+	var batch []*nats.Msg
+	marker := []byte(`"type":"` + ledger.RunFinished + `"`)
+	err = log.Scan(ctx, from, to, func(f *eventlog.Frame) error {
+		for pos, line := range f.Lines() {
+			if pos <= done || f.Subject != broker.RunSubject || !bytes.Contains(line, marker) {
+				continue
+			}
+			e, err := eventlog.Decode(pos, line)
+			if err != nil {
+				return err
+			}
+			if t := s.TaskByID(*e.Task); e.Record != nil && t.Visible() && !t.Traits().Once && t.Records-e.Record.Ordinal < broker.KeptOutcomes {
+				header := nats.Header{posHeader: {strconv.FormatUint(uint64(pos), 10)}}
+				batch = append(batch, &nats.Msg{Subject: keptSubject(t.Number), Header: header, Data: line})
+			}
+			if len(batch) == broker.MaxBatch {
+				if err, batch = log.PublishAll(ctx, batch), nil; err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return log.PublishAll(ctx, batch)
+}
+
+// Forget drops the kept outcomes of tasks that have been deleted.
+func Forget(ctx context.Context, log eventlog.Log, s *ledger.State) error {
+	stream, err := log.JS.Stream(ctx, broker.KeptStream)
+	if err != nil {
+		return err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(broker.KeptPrefix+"*"))
+	if err != nil {
+		return err
+	}
+	for subject := range info.State.Subjects {
+		if number, _ := strconv.ParseUint(strings.TrimPrefix(subject, broker.KeptPrefix), 10, 64); s.Task(number) == nil {
+			if err := log.Purge(ctx, broker.KeptStream, subject, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

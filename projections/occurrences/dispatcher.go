@@ -1,0 +1,238 @@
+// Package occurrences turns the passing of time into runs and hands them to
+// executors. All that it holds is worked out from the state when a writer takes
+// over. It does no I/O and reads no clock of its own.
+package occurrences
+
+import (
+	"hash/maphash"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/due"
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+)
+
+const (
+	// A pass stops firing after passSize tasks or passTime, so that commands and
+	// claims get their turn during a burst.
+	passSize = 1024
+	passTime = 10 * time.Millisecond
+	// maxSleep is how often the wall clock is read again, in case it was set.
+	maxSleep = time.Second
+)
+
+var seed = maphash.MakeSeed()
+
+// Dispatcher is the scheduling half of one writer's time in office.
+type Dispatcher struct {
+	tx *ledger.Tx
+	// uptime is a monotonic clock. Leases and rates use it, so that setting the
+	// wall clock neither loses runs nor frees a flood.
+	uptime func() time.Duration
+	now    time.Duration
+	// sleep is the shortest wait that anything asked for in this pass.
+	sleep time.Duration
+
+	due    due.Queue // each task's Due
+	alarms due.Queue // ends of jitter and of retries' waits, and lateness
+	dirty  []uint64  // tasks to settle and to look at for runs that can start
+	// unchecked is the task after which zone rules are yet to be rechecked.
+	unchecked *ledger.Filter
+
+	routes  ring[task.Route, route]
+	queues  map[string]*limit
+	owners  map[account.ID]*limit
+	flights map[uuid.UUID]*flight
+	offers  []*flight // oldest first
+
+	executors map[string]*executor
+	orders    map[string]*ledger.ExecutorOrders
+	notices   map[string]*noticePace
+	warm      due.Queue
+	hints     map[uint64]*executor
+}
+
+// TakeOver starts dispatching on a transaction's state. With solo set no
+// executor can have outlived the previous writer, so its attempts are lost at
+// once; otherwise their executors get a full lease to report.
+func TakeOver(tx *ledger.Tx, uptime func() time.Duration, solo bool) *Dispatcher {
+	d := &Dispatcher{
+		tx: tx, uptime: uptime, now: uptime(), unchecked: &ledger.Filter{},
+		queues: map[string]*limit{}, owners: map[account.ID]*limit{}, flights: map[uuid.UUID]*flight{},
+		executors: map[string]*executor{}, orders: map[string]*ledger.ExecutorOrders{},
+		notices: map[string]*noticePace{}, hints: map[uint64]*executor{},
+	}
+	tx.Observe = d.observe
+	d.watchAll()
+	for _, key := range tx.Notices() {
+		d.gather(key)
+	}
+	for c := range tx.Calendars() {
+		tx.Rebase(c)
+	}
+	if solo {
+		for _, e := range d.executors {
+			d.lose(e, "the server stopped while it was running, so its result is unknown")
+		}
+	}
+	return d
+}
+
+func (d *Dispatcher) watchAll() {
+	for t := range d.tx.Tasks(ledger.Filter{Hidden: true}) {
+		d.arm(nil, t)
+		if len(t.Open) > 0 || t.Halt != "" {
+			d.dirty = append(d.dirty, t.Number)
+		}
+		for _, r := range t.Open {
+			if r.Status == task.Running {
+				d.started(t, r)
+			}
+		}
+	}
+}
+
+func entryOf(t *task.Task, at task.Instant) due.Entry {
+	tr := t.Traits()
+	return due.Entry{At: int64(at), ID: t.Number, Group: maphash.String(seed, tr.Target) ^ maphash.String(seed, tr.Queue) + uint64(t.Owner)}
+}
+
+// arm keeps the timers in step with a task.
+func (d *Dispatcher) arm(old, t *task.Task) {
+	was, is := old.Due(), t.Due()
+	if was == is && (is == 0 || old.Change == t.Change) {
+		return
+	}
+	if was != 0 {
+		d.due.Remove(entryOf(old, was))
+		d.disarmHint(old, t)
+	}
+	if is != 0 {
+		d.due.Add(entryOf(t, is))
+		d.armHint(t)
+	}
+}
+
+func (d *Dispatcher) observe(e *ledger.Event, old, t *task.Task) {
+	d.arm(old, t)
+	if t != nil && e.Type != ledger.RunDue && (len(t.Open) > 0 || t.Halt != "") {
+		d.dirty = append(d.dirty, t.Number)
+	}
+	if len(e.Troubles) > 0 {
+		d.gather(ledger.NoticeKey(old))
+	}
+	switch e.Type {
+	case ledger.RunStarted:
+		d.started(t, e.Run)
+	case ledger.RunRetrying, ledger.RunFinished:
+		d.land(d.flights[e.Run.ID])
+	case ledger.CancelRequested, ledger.RunAmended:
+		d.passOnCancel(e.Run)
+	case ledger.LogReleased:
+		for t := range d.tx.Tasks(ledger.Filter{Open: true, Hidden: true}) {
+			d.dirty = append(d.dirty, t.Number)
+		}
+	}
+}
+
+// Advance does what the time and the commands just decided call for. It returns
+// how long the writer may sleep. With starts unset it begins no new work.
+func (d *Dispatcher) Advance(starts bool) time.Duration {
+	d.now, d.sleep = d.uptime(), maxSleep
+	d.expireLeases()
+	d.expireOffers()
+	if d.tx.Restored || !starts {
+		return d.sleep
+	}
+	now := int64(d.tx.Now)
+	for range passSize {
+		e, ok := d.alarms.Take(now)
+		if !ok {
+			break
+		}
+		d.dirty = append(d.dirty, e.ID)
+	}
+	d.settle()
+	d.serve()
+	d.fire()
+	d.sendNotices()
+	d.settle()
+	d.serve()
+	d.hint()
+	d.recheck()
+	for _, q := range [...]*due.Queue{&d.due, &d.alarms, &d.warm} {
+		if e, ok := q.First(); ok {
+			d.wakeIn(task.Instant(e.At).Sub(d.tx.Now))
+		}
+	}
+	return d.sleep
+}
+
+func (d *Dispatcher) wakeIn(wait time.Duration) { d.sleep = max(min(d.sleep, wait), 0) }
+
+func (d *Dispatcher) overtime(done int) bool { return done%8 == 7 && d.uptime()-d.now > passTime }
+
+func (d *Dispatcher) fire() {
+	for i := 0; i < passSize && !d.overtime(i); i++ {
+		e, ok := d.due.Take(int64(d.tx.Now))
+		if !ok {
+			return
+		}
+		t := d.tx.Task(e.ID)
+		l := d.laneOf(t)
+		var room *executor
+		if l.ready.Len() == 0 {
+			room, _ = d.admit(l)
+		}
+		if r := d.tx.Fire(t, room != nil); r != nil {
+			d.offered(l, t, r, room)
+		}
+		d.tidy(l)
+	}
+}
+
+// settle looks at the tasks that changed, and queues the runs that can start.
+func (d *Dispatcher) settle() {
+	for i := 0; i < len(d.dirty); i++ { // settling may add more
+		if t := d.tx.Task(d.dirty[i]); t != nil {
+			if t = d.tx.Settle(t); t != nil {
+				d.enqueue(t)
+			}
+		}
+	}
+	d.dirty = d.dirty[:0]
+}
+
+// recheck goes once through all tasks, a few in each pass, in case this build
+// has other zone rules than the one that chose their next due times.
+func (d *Dispatcher) recheck() {
+	if d.unchecked == nil {
+		return
+	}
+	batch := make([]*task.Task, 0, passSize)
+	for t := range d.tx.Tasks(*d.unchecked) {
+		if batch = append(batch, t); len(batch) == passSize {
+			break
+		}
+	}
+	if len(batch) == 0 {
+		d.unchecked = nil
+		return
+	}
+	for i, t := range batch {
+		d.tx.Recheck(t)
+		if d.unchecked.After = t.Number; d.overtime(i) {
+			break
+		}
+	}
+	d.wakeIn(time.Millisecond)
+}
+
+// Busy reports whether due work is waiting for the writer or for a slot that is
+// about to be free, so that what can be put off should be.
+func (d *Dispatcher) Busy() bool {
+	return d.sleep == 0 || len(d.flights) > due.Quantum && len(d.offers) > 0
+}

@@ -1,0 +1,164 @@
+// Package tasks projects the state of each task into a KV bucket, for NATS
+// clients to get and watch. Belfry itself never reads tasks from there.
+package tasks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	json "github.com/goccy/go-json"
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/broker"
+	"github.com/belfry/belfry/streams/eventlog"
+)
+
+const (
+	prefix = "$KV." + broker.TasksBucket + "."
+	// TaskPrefix, followed by an id, is the subject of a task's key.
+	TaskPrefix = prefix + "task."
+	// checkpoint is the key that holds the last frame whose effects are all in the bucket.
+	checkpoint = prefix + "checkpoint"
+	// markerLife is how long watchers have to see a deletion.
+	markerLife = "1h"
+	batchBytes = 1 << 20
+)
+
+// Bucket writes the projection. Only the node that leads uses it.
+type Bucket struct {
+	Log eventlog.Log
+	// Pace is called between batches, and may wait.
+	Pace func()
+}
+
+// Checkpoint returns the last frame that the bucket reflects, or zero. It also
+// witnesses that the log was at least that long.
+func Checkpoint(ctx context.Context, b *broker.Broker) (uint64, error) {
+	stream, err := b.Ensure(ctx, broker.TasksStream)
+	if err != nil {
+		return 0, err
+	}
+	var m *jetstream.RawStreamMsg
+	err = broker.Retry(ctx, func() error {
+		m, err = stream.GetLastMsgForSubject(ctx, checkpoint)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, fmt.Errorf("read the bucket's checkpoint: %w", err)
+	}
+	seq, _ := strconv.ParseUint(string(m.Data), 10, 64) // a deleted key reads as zero
+	return seq, nil
+}
+
+// Value is what the bucket holds for a task: the task as an auditor sees it.
+func Value(s *ledger.State, t *task.Task) ([]byte, error) {
+	v := s.TaskView(t)
+	v.Spec, v.Warning = v.Redacted(), "" // a warning can change with no event about the task
+	return json.MarshalWithOption(&v, json.DisableHTMLEscape())
+}
+
+// Sync brings the bucket up to a state. However often a task has changed since
+// the checkpoint, it is written once.
+func (b Bucket) Sync(ctx context.Context, s *ledger.State) error {
+	done, err := Checkpoint(ctx, b.Log.Broker)
+	if err != nil || done >= s.Seq {
+		return err
+	}
+	out := batch{bucket: b}
+	if done > 0 {
+		if err = out.deletions(ctx, s, done); errors.Is(err, eventlog.ErrTrimmed) {
+			done = 0
+		} else if err != nil {
+			return err
+		}
+	}
+	filter := ledger.Filter{ChangedAfter: task.PosOf(done+1, 0) - 1}
+	if done == 0 {
+		if err := b.Clear(ctx); err != nil {
+			return err
+		}
+	}
+	for t := range s.Tasks(filter) {
+		value, err := Value(s, t)
+		if err == nil {
+			err = out.add(ctx, &nats.Msg{Subject: TaskPrefix + t.ID.String(), Data: value})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if out.total == 0 && s.ChangeSeq <= done && s.Seq-done < idleFrames && done > 0 {
+		return nil
+	}
+	if err := out.add(ctx, &nats.Msg{Subject: checkpoint, Data: strconv.AppendUint(nil, s.Seq, 10)}); err != nil {
+		return err
+	}
+	return out.flush(ctx)
+}
+
+// idleFrames is how far the checkpoint may trail a log in which nothing happens,
+// so that watchers are not woken by every pulse.
+const idleFrames = 100
+
+// Clear empties the bucket, so that the next Sync writes it whole.
+func (b Bucket) Clear(ctx context.Context) error { return b.Log.Purge(ctx, broker.TasksStream, "", 0) }
+
+type batch struct {
+	bucket      Bucket
+	msgs        []*nats.Msg
+	size, total int
+}
+
+func (o *batch) deletions(ctx context.Context, s *ledger.State, done uint64) error {
+	if s.ChangeSeq <= done {
+		return nil
+	}
+	first := true
+	return o.bucket.Log.Changes(ctx, done+1, s.ChangeSeq, func(f *eventlog.Frame) error {
+		if first && f.Prev > done {
+			return eventlog.ErrTrimmed
+		}
+		first = false
+		for _, kind := range [...]ledger.Type{ledger.TaskDeleted, ledger.TaskExpired} {
+			err := f.Each(`"type":"`+string(kind)+`"`, 0, func(p ledger.Placed) error {
+				if p.Event.Type != kind || s.TaskByID(*p.Event.Task).Visible() {
+					return nil
+				}
+				return o.add(ctx, marker(*p.Event.Task))
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func marker(id uuid.UUID) *nats.Msg {
+	return &nats.Msg{Subject: TaskPrefix + id.String(), Header: nats.Header{"KV-Operation": {"DEL"}, jetstream.MsgTTLHeader: {markerLife}}}
+}
+
+func (o *batch) add(ctx context.Context, m *nats.Msg) error {
+	o.msgs, o.size, o.total = append(o.msgs, m), o.size+len(m.Data), o.total+1
+	if len(o.msgs) < broker.MaxBatch && o.size < batchBytes {
+		return nil
+	}
+	defer o.bucket.Pace()
+	return o.flush(ctx)
+}
+
+func (o *batch) flush(ctx context.Context) error {
+	err := o.bucket.Log.PublishAll(ctx, o.msgs)
+	if o.msgs, o.size = o.msgs[:0], 0; err != nil {
+		return fmt.Errorf("write the KV bucket: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+// Package broker embeds or connects to NATS, and makes Belfry's streams.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+)
+
+// Config says where JetStream is.
+type Config struct {
+	// Dir holds the embedded server's files. It is used when URL is empty.
+	Dir string
+
+	// URL names external servers.
+	URL                    string
+	Creds                  string
+	TLSCA, TLSCert, TLSKey string
+	// Replicas is 3 on a cluster and 1 on a single server when zero.
+	Replicas int
+
+	Name string
+	Log  zerolog.Logger
+}
+
+// Broker is a connection to JetStream.
+type Broker struct {
+	Conn *nats.Conn
+	JS   jetstream.JetStream
+
+	replicas int
+	embedded *embedded
+	log      zerolog.Logger
+}
+
+// Open starts or reaches NATS, and makes the streams that are missing.
+func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
+	b = &Broker{replicas: cfg.Replicas, log: cfg.Log}
+	options := []nats.Option{
+		nats.Name("belfry " + cfg.Name), nats.CustomInboxPrefix(inboxPrefix),
+		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 50*time.Millisecond),
+		// Nothing is held back to be sent after a reconnect, when it could be stale.
+		nats.ReconnectBufSize(-1), nats.IgnoreAuthErrorAbort(),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { cfg.Log.Warn().Err(err).Msg("NATS") }),
+	}
+	if cfg.URL == "" {
+		if b.embedded, err = embed(cfg); err != nil {
+			return nil, err
+		}
+		options = append(options, b.embedded.clientOptions()...)
+	} else {
+		options = append(options, externalOptions(cfg)...)
+	}
+	if b.Conn, err = nats.Connect(cfg.URL, options...); err != nil {
+		b.Close()
+		return nil, fmt.Errorf("connect to NATS (--nats-url): %w", err)
+	}
+	if b.replicas == 0 {
+		if b.replicas = 1; b.Conn.ConnectedClusterName() != "" {
+			b.replicas = 3
+		}
+	}
+	if b.JS, err = jetstream.New(b.Conn); err == nil {
+		err = b.provision(ctx)
+	}
+	if err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func externalOptions(cfg Config) []nats.Option {
+	options := []nats.Option{nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreDiscoveredServers()}
+	if cfg.Creds != "" {
+		options = append(options, nats.UserCredentials(cfg.Creds))
+	}
+	if cfg.TLSCA != "" {
+		options = append(options, nats.RootCAs(cfg.TLSCA))
+	}
+	if cfg.TLSCert != "" {
+		options = append(options, nats.ClientCert(cfg.TLSCert, cfg.TLSKey))
+	}
+	return options
+}
+
+// Embedded reports whether NATS runs inside this process, which is then the only node.
+func (b *Broker) Embedded() bool { return b.embedded != nil }
+
+// Close disconnects, and stops the embedded server.
+func (b *Broker) Close() {
+	if b.Conn != nil {
+		b.Conn.Close()
+	}
+	if b.embedded != nil {
+		b.embedded.stop()
+	}
+}
+
+// State asks a stream's leader where the stream stands.
+func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamState, error) {
+	// A question put to a leader that has just died is never answered.
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	s, err := b.JS.Stream(ctx, stream)
+	if err != nil {
+		return jetstream.StreamState{}, fmt.Errorf("look at %s: %w", stream, err)
+	}
+	return s.CachedInfo().State, nil
+}
+
+// Patience is how long one small request to JetStream is given before it is tried again.
+const Patience = 2 * time.Second
+
+// Retry calls try until it succeeds, fails for good, or ctx ends. It rides out elections.
+func Retry(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		if err == nil || !Passing(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+// ErrAgain makes Retry try again.
+var ErrAgain = errors.New("NATS is not ready")
+
+// Passing reports whether an error is of the kind that an election or a reconnect causes.
+func Passing(err error) bool {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		const offline, noPeers = 10118, 10005
+		return api.Code == 503 || api.ErrorCode == offline || api.ErrorCode == noPeers
+	}
+	for _, passing := range [...]error{
+		ErrAgain, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
+		nats.ErrDisconnected, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse,
+	} {
+		if errors.Is(err, passing) {
+			return true
+		}
+	}
+	return false
+}

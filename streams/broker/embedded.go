@@ -1,0 +1,140 @@
+package broker
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+)
+
+// homeAccount holds Belfry's streams. Its name is part of the data folder's layout.
+const homeAccount = "BELFRY"
+
+type embedded struct {
+	cfg      Config
+	password string
+	home     atomic.Pointer[server.Account]
+
+	mu     sync.Mutex
+	server *server.Server
+}
+
+func embed(cfg Config) (*embedded, error) {
+	e := &embedded{cfg: cfg, password: rand.Text()}
+	return e, e.start()
+}
+
+func (e *embedded) start() error {
+	home := server.NewAccount(homeAccount)
+	s, err := server.NewServer(&server.Options{
+		ServerName: "belfry", DontListen: true, NoSigs: true,
+		JetStream: true, StoreDir: e.cfg.Dir, SyncAlways: true, DisableJetStreamBanner: true,
+		// Belfry watches the disk itself. The default limit is fixed from the space free at start.
+		JetStreamMaxStore: math.MaxInt64 / 2, JetStreamMaxMemory: 64 << 20,
+		MaxPending: 256 << 20, WriteDeadline: time.Minute,
+		Accounts: []*server.Account{home}, CustomClientAuthentication: e,
+	})
+	if err != nil {
+		return fmt.Errorf("set up the embedded NATS server: %w", err)
+	}
+	logger := &serverLog{log: e.cfg.Log}
+	s.SetLogger(logger, false, false)
+	s.Start()
+	if err = logger.fatal(); err == nil && !s.ReadyForConnections(time.Minute) {
+		err = errors.New("it did not become ready")
+	}
+	if err == nil {
+		home, err = s.LookupAccount(homeAccount)
+	}
+	if err == nil {
+		err = home.EnableJetStream(nil, nil)
+	}
+	if err != nil {
+		s.Shutdown()
+		return fmt.Errorf("start the embedded NATS server: %w", err)
+	}
+	e.home.Store(home)
+	e.server = s
+	return nil
+}
+
+// Check admits Belfry's own connection.
+func (e *embedded) Check(c server.ClientAuthentication) bool {
+	if subtle.ConstantTimeCompare([]byte(c.GetOpts().Password), []byte(e.password)) != 1 {
+		return false
+	}
+	c.RegisterUser(&server.User{Username: homeAccount, Account: e.home.Load()})
+	return true
+}
+
+func (e *embedded) clientOptions() []nats.Option {
+	return []nats.Option{nats.InProcessServer(e), nats.UserInfo(homeAccount, e.password), nats.Timeout(time.Minute)}
+}
+
+// InProcessConn connects to whichever server is running now.
+func (e *embedded) InProcessConn() (net.Conn, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.server == nil {
+		return nil, errors.New("the embedded NATS server is not running")
+	}
+	return e.server.InProcessConn()
+}
+
+func (e *embedded) stop() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.server != nil {
+		e.server.Shutdown()
+		e.server.WaitForShutdown()
+		e.server = nil
+	}
+}
+
+// Revive restarts the embedded server. One failed write, as on a full disk,
+// disables a stream until then. It does nothing for external servers.
+func (b *Broker) Revive() error {
+	e := b.embedded
+	if e == nil {
+		return nil
+	}
+	e.stop()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.start()
+}
+
+// serverLog passes the embedded server's warnings on to Belfry's log.
+type serverLog struct {
+	log zerolog.Logger
+
+	mu     sync.Mutex
+	failed error
+}
+
+func (l *serverLog) fatal() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.failed
+}
+
+func (l *serverLog) Fatalf(format string, v ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.failed = fmt.Errorf(format, v...)
+}
+
+func (l *serverLog) Errorf(format string, v ...any)  { l.log.Error().Msgf("NATS: "+format, v...) }
+func (l *serverLog) Warnf(format string, v ...any)   { l.log.Warn().Msgf("NATS: "+format, v...) }
+func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug().Msgf("NATS: "+format, v...) }
+func (*serverLog) Debugf(string, ...any)             {}
+func (*serverLog) Tracef(string, ...any)             {}

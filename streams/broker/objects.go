@@ -1,0 +1,108 @@
+package broker
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// objectChunk keeps fsyncs few, and stays under the 1 MiB that NATS allows by default.
+const objectChunk = 512 << 10
+
+func (b *Broker) objectStore(ctx context.Context, bucket string) (store jetstream.ObjectStore, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*Patience)
+	defer cancel()
+	err = Retry(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, Patience)
+		defer cancel()
+		store, err = b.JS.ObjectStore(ctx, bucket)
+		return err
+	})
+	return store, err
+}
+
+// Objects lists a bucket's objects.
+func (b *Broker) Objects(ctx context.Context, bucket string) ([]*jetstream.ObjectInfo, error) {
+	store, err := b.objectStore(ctx, bucket)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*Patience)
+	defer cancel()
+	objects, err := store.List(ctx)
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, nil
+	}
+	return objects, err
+}
+
+// PutObject streams an object into a bucket.
+func (b *Broker) PutObject(ctx context.Context, bucket, name string, r io.Reader) error {
+	store, err := b.objectStore(ctx, bucket)
+	if err == nil {
+		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunk}}, r)
+	}
+	return err
+}
+
+// ReadObject streams an object to use, and then checks the whole against its
+// digest. It reads a few chunks at a time, where the client library would let
+// the whole object pile up in memory behind a slow reader.
+func (b *Broker) ReadObject(ctx context.Context, bucket, name string, use func(io.Reader) error) error {
+	store, err := b.objectStore(ctx, bucket)
+	if err != nil {
+		return err
+	}
+	info, err := store.GetInfo(ctx, name)
+	if err != nil {
+		return err
+	}
+	r, w := io.Pipe()
+	defer r.Close()
+	go func() { w.CloseWithError(b.copyChunks(ctx, info, w)) }()
+	if err = use(r); err == nil {
+		_, err = io.Copy(io.Discard, r)
+	}
+	return err
+}
+
+func (b *Broker) copyChunks(ctx context.Context, info *jetstream.ObjectInfo, w io.Writer) error {
+	sum := sha256.New()
+	w = io.MultiWriter(w, sum)
+	for from, left := uint64(1), int(info.Chunks); left > 0; {
+		chunks, err := b.Read(ctx, "OBJ_"+info.Bucket, "$O."+info.Bucket+".C."+info.NUID, from, left)
+		if err != nil {
+			return err
+		}
+		if len(chunks) == 0 {
+			return fmt.Errorf("%d chunks of the object are missing", left)
+		}
+		for _, chunk := range chunks {
+			if _, err := w.Write(chunk.Data); err != nil {
+				return err
+			}
+			from, left = chunk.Sequence+1, left-1
+		}
+	}
+	if jetstream.GetObjectDigestValue(sum) != info.Digest {
+		return jetstream.ErrDigestMismatch
+	}
+	return nil
+}
+
+// DeleteObject removes an object and leaves no marker behind.
+func (b *Broker) DeleteObject(ctx context.Context, bucket, name string) error {
+	store, err := b.objectStore(ctx, bucket)
+	if err == nil {
+		err = store.Delete(ctx, name)
+	}
+	if err != nil {
+		return err
+	}
+	return b.Purge(ctx, "OBJ_"+bucket, "$O."+bucket+".M."+base64.URLEncoding.EncodeToString([]byte(name)), 0)
+}

@@ -1,0 +1,88 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+)
+
+const (
+	readBytes = 4 << 20
+	readTime  = 5 * time.Second
+	// MaxBatch is the most messages that JetStream takes in one atomic batch.
+	MaxBatch = 1000
+)
+
+// Read returns the next messages of a stream from a sequence, at most limit and
+// a few megabytes, that match a subject. It needs no consumer. A replica may
+// answer, so an empty result does not prove that there are none.
+func (b *Broker) Read(ctx context.Context, stream, subject string, from uint64, limit int) (msgs []*jetstream.RawStreamMsg, err error) {
+	options := []jetstreamext.GetBatchOpt{jetstreamext.GetBatchSeq(max(from, 1)), jetstreamext.GetBatchMaxBytes(readBytes)}
+	if subject != "" {
+		options = append(options, jetstreamext.GetBatchSubject(subject))
+	}
+	patient, cancel := context.WithTimeout(ctx, 3*readTime)
+	defer cancel()
+	err = Retry(patient, func() error {
+		ctx, cancel := context.WithTimeout(patient, readTime)
+		defer cancel()
+		batch, err := jetstreamext.GetBatch(ctx, b.JS, stream, limit, options...)
+		if err != nil {
+			return err
+		}
+		msgs = nil
+		for msg, err := range batch {
+			if errors.Is(err, jetstreamext.ErrNoMessages) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			msgs = append(msgs, msg)
+		}
+		return ctx.Err()
+	})
+	return msgs, err
+}
+
+// PublishAll stores up to MaxBatch messages of one stream with one write to disk.
+func (b *Broker) PublishAll(ctx context.Context, msgs []*nats.Msg) error {
+	if len(msgs) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*readTime)
+	defer cancel()
+	_, err := jetstreamext.PublishMsgBatch(ctx, b.JS, msgs)
+	return err
+}
+
+// Purge removes a stream's messages that match a subject ("" for all) and lie
+// before a sequence (zero for all).
+func (b *Broker) Purge(ctx context.Context, stream, subject string, before uint64) error {
+	s, err := b.JS.Stream(ctx, stream)
+	if err != nil {
+		return err
+	}
+	return s.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(before))
+}
+
+// FirstAfter returns the sequence of a stream's first message since a time, or zero.
+func (b *Broker) FirstAfter(ctx context.Context, stream string, since time.Time) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	batch, err := jetstreamext.GetBatch(ctx, b.JS, stream, 1, jetstreamext.GetBatchStartTime(since))
+	if err != nil {
+		return 0, err
+	}
+	for msg, err := range batch {
+		if err == nil {
+			return msg.Sequence, nil
+		} else if !errors.Is(err, jetstreamext.ErrNoMessages) {
+			return 0, err
+		}
+	}
+	return 0, ctx.Err()
+}

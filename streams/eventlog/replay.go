@@ -1,0 +1,112 @@
+package eventlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/broker"
+)
+
+// Replay folds the frames after the state's own into it, up to a sequence.
+// After an error the state may hold part of a frame.
+func (l Log) Replay(ctx context.Context, s *ledger.State, to uint64) error {
+	type decoded struct {
+		frame  *Frame
+		events []ledger.Placed
+		err    error
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Frames are decoded on every core, and applied in order.
+	pending := make(chan chan decoded, runtime.GOMAXPROCS(0)+1)
+	var scanErr error
+	go func(from uint64) {
+		defer close(pending)
+		scanErr = l.Scan(ctx, from, to, func(f *Frame) error {
+			result := make(chan decoded, 1)
+			go func() {
+				events, err := f.Events("")
+				result <- decoded{f, events, err}
+			}()
+			select {
+			case pending <- result:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	}(s.Seq + 1)
+	for result := range pending {
+		d := <-result
+		if d.err == nil {
+			d.err = Fold(s, d.frame, d.events)
+		}
+		if d.err != nil {
+			return d.err
+		}
+	}
+	return scanErr
+}
+
+// Fold applies one frame's events, after checking its link in the hash chain.
+func Fold(s *ledger.State, f *Frame, events []ledger.Placed) error {
+	if f.IsChange() && (f.Prev != s.ChangeSeq || f.Hash != f.Chain(s.ChangeHash)) {
+		return Damage("the changes in message %d do not match their hash", f.Seq)
+	}
+	for _, p := range events {
+		if _, _, err := s.Apply(p.Event, p.Pos); err != nil {
+			return Damage("in message %d, %v", f.Seq, err)
+		}
+	}
+	passed(s, f)
+	return nil
+}
+
+// Seal completes a frame whose events the state holds already, ready for Append.
+func Seal(s *ledger.State, f *Frame, writer string, now task.Instant) {
+	f.Time, f.Epoch, f.Writer = now, s.Epoch, writer
+	if f.IsChange() {
+		f.Prev, f.Hash = s.ChangeSeq, f.Chain(s.ChangeHash)
+	}
+	passed(s, f)
+}
+
+func passed(s *ledger.State, f *Frame) {
+	s.Bytes += uint64(len(f.Data))
+	if s.Passed(f.Seq, f.Time); f.IsChange() {
+		s.ChangeSeq, s.ChangeHash = f.Seq, f.Hash
+	}
+}
+
+// Load rebuilds the state from the newest sound snapshot and the log after it.
+// witnessed is a sequence that the log is known to have reached.
+func (l Log) Load(ctx context.Context, witnessed uint64, warn func(error)) (*ledger.State, error) {
+	archived, _, err := l.Archived(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s, err := l.newestSnapshot(ctx, warn)
+	if err != nil {
+		return nil, err
+	}
+	log, err := l.State(ctx, broker.LogStream)
+	if err != nil {
+		return nil, err
+	}
+	if reached := max(witnessed, archived, s.Seq); log.LastSeq < reached {
+		return nil, Damage("it ends at message %d, but it had reached message %d", log.LastSeq, reached)
+	}
+	if held := log.LastSeq + 1 - max(log.FirstSeq, 1); log.Msgs < held {
+		// The scan finds the first gap and names it.
+		err = l.Scan(ctx, max(log.FirstSeq, 1), log.LastSeq, func(*Frame) error { return nil })
+		return nil, cmp.Or(err, Damage("%d messages are missing", held-log.Msgs))
+	}
+	if err = l.Replay(ctx, s, log.LastSeq); errors.Is(err, ErrTrimmed) {
+		return nil, Damage("messages %d to %d are missing, and no snapshot covers them", s.Seq+1, max(log.FirstSeq, s.Seq+2)-1)
+	}
+	return s, err
+}

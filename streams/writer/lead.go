@@ -1,0 +1,169 @@
+package writer
+
+import (
+	"context"
+	crand "crypto/rand"
+	"math/rand/v2"
+	"time"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/broker"
+	"github.com/belfry/belfry/streams/eventlog"
+	"github.com/belfry/belfry/streams/runqueue"
+)
+
+const (
+	// passWeight bounds the tasks saved in one pass, so that a flood of commands cannot make runs late.
+	passWeight = 2000
+	// pulseGap is how often an idle writer shows in the log that it lives, which
+	// is how exactly the start of an outage is known afterwards.
+	pulseGap = 5 * time.Second
+)
+
+// term is one node's time as the writer.
+type term struct {
+	*Node
+	tx         *ledger.Tx
+	dispatcher Dispatcher
+	batch      eventlog.Batch
+	pass       []*request
+	wrote      time.Time
+}
+
+// Append lets the metrics see each event on its way into the batch.
+func (t *term) Append(e *ledger.Event, after task.Pos) task.Pos {
+	t.cfg.Decided(e)
+	return t.batch.Append(e, after)
+}
+
+func (n *Node) lead(ctx context.Context, solo bool) error {
+	var seed [32]byte
+	_, _ = crand.Read(seed[:]) // never fails
+	t := &term{Node: n}
+	t.tx = &ledger.Tx{State: n.state, Now: task.At(n.cfg.Now()), Journal: t, Random: rand.NewChaCha8(seed), Observe: func(*ledger.Event, *task.Task, *task.Task) {}}
+	t.batch.Reset(n.state.Seq)
+	t.tx.TakeOver(n.cfg.Name)
+	began := time.Now()
+	t.dispatcher = n.cfg.TakeOver(t.tx, func() time.Duration { return time.Since(began) }, solo)
+	if err := t.commit(ctx); err != nil {
+		return err
+	}
+	if !solo {
+		stop, err := n.serveOthers()
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	n.setLeading(true)
+	defer n.setLeading(false)
+	n.cfg.Logger.Info().Uint64("epoch", n.state.Epoch).Msg("scheduling")
+
+	timer := time.NewTimer(0)
+	for wake := time.Now(); ; {
+		stopping := !t.wait(ctx, timer, wake)
+		if n.wanted.Load() > n.state.Seq {
+			return eventlog.ErrFenced
+		}
+		// A stop must not cut a commit short and leave its outcome unknown.
+		wake = t.decide(stopping)
+		if err := t.commit(context.WithoutCancel(ctx)); err != nil || stopping {
+			return err
+		}
+	}
+}
+
+// wait returns when there is a request or it is time, or false when ctx has ended.
+func (t *term) wait(ctx context.Context, timer *time.Timer, wake time.Time) bool {
+	for {
+		left := time.Until(wake)
+		if left <= 0 || len(t.commands)+len(t.updates) > 0 {
+			return ctx.Err() == nil
+		}
+		if left < timerSlack {
+			nap(min(left, timerSlack/8))
+			continue
+		}
+		timer.Reset(left - timerSlack)
+		select {
+		case <-ctx.Done():
+			return false
+		case r := <-t.commands:
+			t.pass = append(t.pass, r)
+		case r := <-t.updates:
+			t.pass = append(t.pass, r)
+		case <-t.nudge:
+		case <-timer.C:
+			continue
+		}
+		return true
+	}
+}
+
+// decide takes all that waits into one batch: users' commands first, so that
+// they win over claims, then executors' updates, then the clock.
+func (t *term) decide(stopping bool) (wake time.Time) {
+	for weight := 0; weight < passWeight && len(t.commands) > 0; {
+		r := <-t.commands
+		t.pass, weight = append(t.pass, r), weight+max(len(r.command.Saves), 1)
+	}
+	for range len(t.updates) {
+		t.pass = append(t.pass, <-t.updates)
+	}
+	began := time.Now()
+	t.tx.Now = task.At(t.cfg.Now())
+	t.batch.Reset(t.state.Seq)
+	pulse := stopping || began.Sub(t.wrote) > pulseGap && t.cfg.Room()
+	for _, r := range t.pass {
+		if c := r.command; c.Executor == nil && c.Inspect == nil {
+			r.result = t.tx.Execute(c)
+		}
+	}
+	for _, r := range t.pass {
+		if u := r.command.Executor; u != nil {
+			r.result.Executor, pulse = t.dispatcher.Update(u), pulse || u.Renew || len(u.Claims) > 0 && !u.Local
+		}
+	}
+	sleep := t.dispatcher.Advance(!stopping && t.cfg.Room())
+	for _, r := range t.pass {
+		if q := r.command.Inspect; q != nil {
+			r.result.Report = t.dispatcher.Inspect(q)
+		}
+	}
+	if pulse && len(t.batch.Frames()) == 0 {
+		t.batch.Start(broker.RunSubject)
+	}
+	t.busy.Store(t.dispatcher.Busy())
+	return began.Add(sleep)
+}
+
+// commit writes the batch, and only then lets readers, callers and executors know of it.
+func (t *term) commit(ctx context.Context) (err error) {
+	defer func() {
+		for _, r := range t.pass {
+			r.result.Seq = t.state.Seq
+			r.answer(r.result, err)
+		}
+		clear(t.pass)
+		t.pass = t.pass[:0]
+	}()
+	for _, f := range t.batch.Frames() {
+		began := time.Now()
+		eventlog.Seal(t.state, f, t.ID, t.tx.Now)
+		if err := t.cfg.Log.Append(ctx, f); err != nil {
+			t.state = t.State().Fork()
+			return unclearError{err}
+		}
+		t.wrote = time.Now()
+		t.cfg.Committed(t.wrote.Sub(began))
+	}
+	if len(t.batch.Frames()) > 0 {
+		t.publish()
+	}
+	t.dispatcher.Orders(func(executor string, orders *ledger.ExecutorOrders) {
+		// Orders are hints, or are repeated in the answer to the next update.
+		_ = runqueue.SendOrders(t.cfg.Log.Broker, executor, orders)
+	})
+	return nil
+}
