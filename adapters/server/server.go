@@ -173,7 +173,7 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 		return nil
 	})
 	s.Service = service.New(service.Config{
-		Node: s.Node, Log: s.Log, Vault: s.vault, Now: s.cfg.Now, AdminToken: s.AdminToken, JWTSecret: s.cfg.JWTSecret,
+		Node: s.Node, Log: s.Log, Vault: s.vault, Keeper: s.Keeper, Now: s.cfg.Now, AdminToken: s.AdminToken, JWTSecret: s.cfg.JWTSecret,
 		OpenRegistration: s.cfg.OpenRegistration, Zone: s.cfg.Timezone, TempDir: s.folder.Temp(), Space: s.space,
 	})
 	return nil

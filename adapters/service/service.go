@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/belfry/belfry/adapters/upkeep"
 	"github.com/belfry/belfry/adapters/vault"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/eventlog"
@@ -14,10 +15,11 @@ import (
 
 // Config sets up the service.
 type Config struct {
-	Node  *writer.Node
-	Log   eventlog.Log
-	Vault *vault.Vault
-	Now   func() time.Time
+	Node   *writer.Node
+	Log    eventlog.Log
+	Vault  *vault.Vault
+	Keeper *upkeep.Keeper
+	Now    func() time.Time
 
 	AdminToken string
 	// JWTSecret signs login tokens. Without it a key is derived from the secret key.

@@ -16,6 +16,8 @@ import (
 type Config struct {
 	// Dir holds the embedded server's files. It is used when URL is empty.
 	Dir string
+	// Clients opens the embedded server to NATS clients.
+	Clients ClientConfig
 
 	// URL names external servers.
 	URL                    string

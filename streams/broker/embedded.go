@@ -19,6 +19,9 @@ import (
 // homeAccount holds Belfry's streams. Its name is part of the data folder's layout.
 const homeAccount = "BELFRY"
 
+// ClientConfig says which clients the embedded server takes.
+type ClientConfig struct{}
+
 type embedded struct {
 	cfg      Config
 	password string
