@@ -3,33 +3,127 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 )
 
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run the server."`
+	Serve             serveCommand  `cmd:"" group:"Server" help:"Run the server."`
+	Audit             auditCommands `cmd:"" group:"Server" help:"Read and check the history of changes."`
+	operationCommands `group:"Server"`
 }
+
+// Exit codes, beside a job's own.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// exitCode ends the command with that code, once it has said why.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
 // Main runs the command line and returns its exit code.
 func Main(args []string) int {
-	var root commands
-	parser := kong.Must(&root, kong.Name("belfry"), kong.Description("Belfry runs jars, HTTP calls and commands on calendar schedules."), kong.DefaultEnvars("BELFRY"))
-	chosen, err := parser.Parse(args)
+	parser := newParser()
+	chosen, err := parser.Parse(commandFirst(parser.Model.Node, args))
+	if misuse, ok := errors.AsType[*kong.ParseError](err); ok {
+		note("belfry: %v", err)
+		note("See '%s --help'.", fullName(misuse.Context))
+		return exitUsage
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if err == nil {
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		context.AfterFunc(ctx, stop) // a second signal ends the process at once
 		chosen.BindTo(ctx, (*context.Context)(nil))
 		err = chosen.Run()
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "belfry:", err)
-		return 1
+	code, said := errors.AsType[exitCode](err)
+	switch {
+	case err == nil:
+		return 0
+	case said:
+		return int(code)
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+		return exitInterrupted
 	}
-	return 0
+	note("belfry: %s", explain(err))
+	return exitFailed
+}
+
+func newParser() *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("belfry"),
+		kong.Description("Belfry runs jars, HTTP calls and commands on calendar schedules."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.PostBuild(limitEnvironment), kong.DefaultEnvars("BELFRY"),
+	)
+}
+
+// limitEnvironment leaves variables to serve's flags, to those that say where
+// the data is, and to those that name one. Otherwise a variable that was meant
+// for the server, or that a job inherits, would change what a command does.
+func limitEnvironment(k *kong.Kong) error {
+	return kong.Visit(k.Model.Node, func(v kong.Visitable, next kong.Next) error {
+		if node, ok := v.(*kong.Node); ok && node.Name != "serve" {
+			for _, f := range node.Flags {
+				if len(f.Envs) == 0 && f.Name != "help" && !strings.HasPrefix(f.Name, "nats-") && !slices.Contains([]string{"data-dir", "replicas", "secret-key"}, f.Name) {
+					f.Envs = []string{"-"}
+				}
+			}
+		}
+		return next(nil)
+	})
+}
+
+// commandFirst moves the words of the command before any flags, so that
+// "belfry --url URL task list" works although each command has flags of its
+// own. With no command, or with "help", it asks for help.
+func commandFirst(node *kong.Node, args []string) []string {
+	var words, flags []string
+	for len(args) > 0 && len(node.Children) > 0 && args[0] != "--" {
+		arg := args[0]
+		child := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == arg || slices.Contains(n.Aliases, arg) })
+		switch args = args[1:]; {
+		case child >= 0:
+			node, words = node.Children[child], append(words, arg)
+		case arg == "help":
+			flags = append(flags, "--help")
+		case arg == "--version":
+			return []string{"version"}
+		case !strings.HasPrefix(arg, "-"):
+			return append(words, arg)
+		case len(args) > 0 && takesValue(node, arg):
+			flags, args = append(flags, arg, args[0]), args[1:]
+		default:
+			flags = append(flags, arg)
+		}
+	}
+	if len(node.Children) > 0 && len(flags)+len(args) == 0 {
+		flags = []string{"--help"}
+	}
+	return slices.Concat(words, flags, args)
+}
+
+func takesValue(node *kong.Node, flag string) bool {
+	return slices.ContainsFunc(node.Flags, func(f *kong.Flag) bool { return "--"+f.Name == flag && !f.IsBool() }) ||
+		slices.ContainsFunc(node.Children, func(n *kong.Node) bool { return takesValue(n, flag) })
+}
+
+func fullName(c *kong.Context) string {
+	name := ""
+	for n := c.Selected(); n != nil && n.Parent != nil; n = n.Parent {
+		name = " " + n.Name + name
+	}
+	return "belfry" + name
 }

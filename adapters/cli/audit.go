@@ -1,0 +1,5 @@
+package cli
+
+type auditCommands struct {
+	auditChecks
+}
