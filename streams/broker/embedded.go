@@ -1,14 +1,13 @@
 package broker
 
 import (
+	"cmp"
 	"crypto/rand"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"math"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -19,16 +18,18 @@ import (
 // homeAccount holds Belfry's streams. Its name is part of the data folder's layout.
 const homeAccount = "BELFRY"
 
-// ClientConfig says which clients the embedded server takes.
-type ClientConfig struct{}
+const handshakeSeconds = 10
 
 type embedded struct {
 	cfg      Config
 	password string
-	home     atomic.Pointer[server.Account]
 
 	mu     sync.Mutex
 	server *server.Server
+	logger *serverLog
+	door   *door
+	// host is set once clients are let in.
+	host Host
 }
 
 func embed(cfg Config) (*embedded, error) {
@@ -37,14 +38,16 @@ func embed(cfg Config) (*embedded, error) {
 }
 
 func (e *embedded) start() error {
-	home := server.NewAccount(homeAccount)
+	home, d := server.NewAccount(homeAccount), &door{password: e.password, log: e.cfg.Log, guests: map[string]*guest{}}
 	s, err := server.NewServer(&server.Options{
 		ServerName: "belfry", DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: e.cfg.Dir, SyncAlways: true, DisableJetStreamBanner: true,
 		// Belfry watches the disk itself. The default limit is fixed from the space free at start.
 		JetStreamMaxStore: math.MaxInt64 / 2, JetStreamMaxMemory: 64 << 20,
 		MaxPending: 256 << 20, WriteDeadline: time.Minute,
-		Accounts: []*server.Account{home}, CustomClientAuthentication: e,
+		Accounts: []*server.Account{home}, CustomClientAuthentication: d,
+		Host: e.cfg.Clients.Host, Port: cmp.Or(e.cfg.Clients.Port, server.RANDOM_PORT),
+		TLSConfig: e.cfg.Clients.TLS, TLSTimeout: handshakeSeconds, AuthTimeout: 2 * handshakeSeconds,
 	})
 	if err != nil {
 		return fmt.Errorf("set up the embedded NATS server: %w", err)
@@ -65,18 +68,12 @@ func (e *embedded) start() error {
 		s.Shutdown()
 		return fmt.Errorf("start the embedded NATS server: %w", err)
 	}
-	e.home.Store(home)
-	e.server = s
-	return nil
-}
-
-// Check admits Belfry's own connection.
-func (e *embedded) Check(c server.ClientAuthentication) bool {
-	if subtle.ConstantTimeCompare([]byte(c.GetOpts().Password), []byte(e.password)) != 1 {
-		return false
+	d.server, d.home = s, home
+	e.server, e.logger, e.door = s, logger, d
+	if e.host != nil {
+		return e.listen()
 	}
-	c.RegisterUser(&server.User{Username: homeAccount, Account: e.home.Load()})
-	return true
+	return nil
 }
 
 func (e *embedded) clientOptions() []nats.Option {
@@ -97,6 +94,7 @@ func (e *embedded) stop() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.server != nil {
+		e.door.close()
 		e.server.Shutdown()
 		e.server.WaitForShutdown()
 		e.server = nil

@@ -31,6 +31,9 @@ const (
 	inboxPrefix    = "belfry.inbox"
 )
 
+// ExecutorsPrefix starts the names of the log's consumers that executors pull from.
+const ExecutorsPrefix = "due-"
+
 // KeptOutcomes is how many outcomes of a recurring task outlive the retention.
 const KeptOutcomes = 20
 
