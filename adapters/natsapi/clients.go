@@ -41,21 +41,33 @@ func (a *API) Serve(conn *nats.Conn, token string) (stop func(), err error) {
 	return stop, nil
 }
 
-// relay repeats a reading request in Belfry's own account. JetStream answers to
-// the client's inbox, which an admin's account imports. Importing the API
-// itself would not do: permissions cannot look at where a consumer delivers.
+// relay repeats a reading request in Belfry's own account. Importing the API
+// would not do: permissions cannot look at where a consumer delivers.
 func (a *API) relay(m *nats.Msg, token string) {
 	err := errors.New("only admins may read the streams and the bucket")
 	if pass, _ := a.Admit(token); pass.Reads {
 		err = onlyReads(m)
 	}
 	if err == nil {
-		err = a.home.PublishRequest(m.Subject, m.Reply, m.Data)
+		err = a.repeat(m)
 	}
 	if err != nil && m.Reply != "" {
 		refusal, _ := json.Marshal(map[string]jetstream.APIError{"error": {Code: 403, Description: err.Error()}})
 		_ = m.Respond(refusal) // the client has gone
 	}
+}
+
+func (a *API) repeat(m *nats.Msg) error {
+	if m.Reply == "" || strings.HasPrefix(m.Subject, "$JS.API.DIRECT.") || strings.HasPrefix(m.Subject, "$JS.API.CONSUMER.MSG.NEXT.") {
+		// Stored messages go straight to the client's inbox, which an admin's account imports.
+		return a.home.PublishRequest(m.Subject, m.Reply, m.Data)
+	}
+	// The API's own answers come from the system account, and pass no second import.
+	reply, err := a.home.Request(m.Subject, m.Data, 5*broker.Patience)
+	if err != nil {
+		return err
+	}
+	return m.Respond(reply.Data)
 }
 
 var (

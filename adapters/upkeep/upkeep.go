@@ -21,9 +21,9 @@ const (
 	// gather is how long changes pile up before they are projected.
 	gather = 250 * time.Millisecond
 	// maxYield bounds how long the projections stand back for a burst.
-	maxYield = 2 * time.Second
+	maxYield = 5 * time.Second
 	// rushBytes of events within gather count as a burst, also when they are commands.
-	rushBytes = 4 << 20
+	rushBytes = 512 << 10
 )
 
 // Config sets up the upkeep.
