@@ -72,7 +72,7 @@ func (x *Executor) perform(ctx context.Context, g *ledger.Grant) ledger.Finding 
 	case result.Outcome == action.Failed:
 		f.Status = task.Failed
 	case result.Outcome == action.TimedOut:
-		f.Status = task.TimedOut
+		f.Status, f.Reason = task.TimedOut, "it was still going when its timeout of "+job.Timeout.String()+" passed"
 	case errors.Is(cause, errCancelled):
 		f.Status, f.Reason = task.Cancelled, ""
 	case cause != nil:

@@ -118,7 +118,7 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 		}
 	}
 	if n := len(t.Open); n >= singleRuns {
-		if last := t.Open[n-1]; last.Fresh() && last.Trigger.Scheduled() && last.Cancel == "" && last.Last() == t.Cursor {
+		if last := t.Open[n-1]; last.Fresh() && last.Trigger.Scheduled() && last.Cancel == "" && t.Continues(last) {
 			tx.emit(t, &Event{Type: RunAmended, Run: last.Spanning(clock.Cursor, last.Times()+count), Clock: clock})
 			return nil
 		}
@@ -179,7 +179,7 @@ const skippedAfterRestore = "after a restore, an admin chose to skip the times s
 func (tx *Tx) skipOverlap(t *task.Task, clock *Clock, count int64) {
 	e := &Event{Type: RunAmended, Clock: clock, Troubles: troubles(t, task.TroubleMissed)}
 	for _, r := range t.Open {
-		if r.Status == task.Skipped && r.Last() == t.Cursor {
+		if r.Status == task.Skipped && t.Continues(r) {
 			e.Run = r.Spanning(clock.Cursor, r.Times()+count)
 			tx.emit(t, e)
 			return

@@ -28,7 +28,7 @@ func (tx *Tx) Settle(t *task.Task) *task.Task {
 		return nil
 	}
 	for _, r := range t.Open {
-		if r.Status == task.Skipped && (!t.Busy() || t.Due() == 0 || r.Last() != t.Cursor) {
+		if r.Status == task.Skipped && (!t.Busy() || t.Due() == 0 || !t.Continues(r)) {
 			t = tx.finish(t, &Event{Run: r})
 		}
 	}

@@ -11,6 +11,10 @@ func (t *Task) Held(r *Run) bool {
 	return t.Halt != "" || t.Pause != nil && !r.Forced
 }
 
+// Continues reports whether the task's next due time comes straight after the
+// run's last, in the same schedule, so that the run's range can take it in.
+func (t *Task) Continues(r *Run) bool { return r.Last() == t.Cursor && r.Version >= t.ScheduleVersion }
+
 // InTurn returns the waiting runs that no pause and no other run of the task
 // holds back. Each may start once its ReadyAt has come.
 func (t *Task) InTurn() []*Run {

@@ -1,0 +1,234 @@
+package occurrences
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/due"
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/eventlog"
+)
+
+// world is a writer, a log and one executor with no I/O: time is a variable,
+// and a crash is a replay of the frames that were written.
+type world struct {
+	t      testing.TB
+	random *rand.Rand
+	now    task.Instant
+	uptime time.Duration
+
+	log   []*eventlog.Frame
+	state *ledger.State
+	tx    *ledger.Tx
+	batch *eventlog.Batch
+	d     *Dispatcher
+	sleep time.Duration
+	// written sees each event once it is in the log.
+	written func(ledger.Placed)
+	// crashes, when set, says before each frame whether the writer dies instead.
+	crashes func() bool
+
+	self ledger.Executor
+	// mute executors say nothing, though their jobs go on. Slow ones claim only when told to.
+	mute, slow bool
+	offers     []ledger.Ticket
+	jobs       []job
+	// behave decides how long an attempt takes and how it ends.
+	behave func(ledger.Grant) (time.Duration, ledger.Finding)
+}
+
+type job struct {
+	ledger.Finding
+	ends time.Duration
+}
+
+func newWorld(t testing.TB, seed uint64, start time.Time) *world {
+	return &world{
+		t: t, random: rand.New(rand.NewPCG(seed, 1)), now: task.At(start), written: func(ledger.Placed) {},
+		self: ledger.Executor{ID: "x0", Node: "x", Processes: 4, Requests: 64, Java: true, Local: true},
+	}
+}
+
+func (w *world) replay() *ledger.State {
+	s := ledger.NewState()
+	for _, f := range w.log {
+		events, err := f.Events("")
+		if err == nil {
+			err = eventlog.Fold(s, f, events)
+		}
+		if err != nil {
+			w.t.Fatal(err)
+		}
+	}
+	return s
+}
+
+func (w *world) snapshot(s *ledger.State) []byte {
+	var out bytes.Buffer
+	if err := s.WriteSnapshot(&out); err != nil {
+		w.t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+// boot starts a writer on what the log holds, by way of a snapshot. A local executor dies with the old one.
+func (w *world) boot() {
+	var err error
+	if w.state, err = ledger.ReadSnapshot(bytes.NewReader(w.snapshot(w.replay()))); err != nil {
+		w.t.Fatal(err)
+	}
+	if w.self.Local {
+		w.self.ID, w.jobs = fmt.Sprint("x", len(w.log)), nil
+	}
+	w.tx = &ledger.Tx{State: w.state, Random: w.random, Observe: func(*ledger.Event, *task.Task, *task.Task) {}}
+	w.begin()
+	w.tx.TakeOver("node")
+	w.d = TakeOver(w.tx, func() time.Duration { return w.uptime }, w.self.Local)
+	w.sleep = 0
+	w.commit()
+}
+
+func (w *world) begin() {
+	w.batch = new(eventlog.Batch)
+	w.batch.Reset(w.state.Seq)
+	w.tx.Now, w.tx.Journal = w.now, w.batch
+}
+
+// commit reports whether the writer survived.
+func (w *world) commit() bool {
+	for _, f := range w.batch.Frames() {
+		if w.crashes != nil && w.crashes() {
+			w.boot()
+			return false
+		}
+		eventlog.Seal(w.state, f, "writer", w.now)
+		w.log = append(w.log, f)
+		events, err := f.Events("")
+		if err != nil {
+			w.t.Fatal(err)
+		}
+		for _, p := range events {
+			if w.written(p); p.Event.Type == ledger.RunDue {
+				w.offers = append(w.offers, ledger.Ticket{Run: p.Event.Run.ID, Attempt: len(p.Event.Run.Attempts) + 1})
+			}
+		}
+	}
+	return true
+}
+
+// pass is one pass of the writer, with the executor's update and maybe a command.
+func (w *world) pass(c *ledger.Command) (result ledger.Result) {
+	w.begin()
+	if c != nil {
+		c.Actor = "ana"
+		result = w.tx.Execute(c)
+	}
+	u := &ledger.ExecutorUpdate{Executor: w.self}
+	orders := new(ledger.ExecutorOrders)
+	if !w.mute {
+		for _, j := range w.jobs {
+			if j.ends <= w.uptime {
+				u.Results = append(u.Results, j.Finding)
+			}
+		}
+		for _, ticket := range w.offers {
+			if !w.slow && !slices.Contains(u.Claims, ticket) && !slices.ContainsFunc(w.jobs, func(j job) bool { return j.Ticket == ticket }) {
+				u.Claims = append(u.Claims, ticket)
+			}
+		}
+		orders = w.d.Update(u)
+	}
+	heard := len(w.offers)
+	if w.sleep = w.d.Advance(true); !w.commit() {
+		return ledger.Result{}
+	}
+	w.d.Orders(func(string, *ledger.ExecutorOrders) {})
+	if w.mute {
+		return result
+	}
+	if !w.slow {
+		w.offers = w.offers[heard:]
+	}
+	w.jobs = slices.DeleteFunc(w.jobs, func(j job) bool { return j.ends <= w.uptime })
+	for _, g := range orders.Grants {
+		takes, f := w.behave(g)
+		f.Ticket = g.Ticket
+		w.jobs = append(w.jobs, job{f, w.uptime + takes})
+	}
+	for i, j := range w.jobs {
+		if slices.Contains(orders.Cancel, j.Ticket) {
+			w.jobs[i].ends, w.jobs[i].Ending = w.uptime, task.Ending{Status: task.Cancelled}
+		}
+	}
+	return result
+}
+
+// settle makes passes until nothing more happens at this instant.
+func (w *world) settle() {
+	for quiet, passes := 0, 0; quiet < 2; passes++ {
+		frames := len(w.log)
+		if w.pass(nil); len(w.log) > frames || w.sleep == 0 {
+			quiet = 0
+		} else {
+			quiet++
+		}
+		if passes > 100_000 {
+			w.t.Fatal("the scheduler never comes to rest")
+		}
+	}
+}
+
+// wait lets time pass, stopping wherever something is due.
+func (w *world) wait(d time.Duration) {
+	for end := w.uptime + d; ; {
+		if w.settle(); w.uptime == end {
+			return
+		}
+		step := end - w.uptime
+		if w.sleep < maxSleep || len(w.d.offers) > 0 || w.mute && len(w.d.flights) > 0 {
+			step = min(step, w.sleep)
+		}
+		for _, q := range []*due.Queue{&w.d.due, &w.d.alarms} {
+			if e, ok := q.First(); ok {
+				step = min(step, task.Instant(e.At).Sub(w.now))
+			}
+		}
+		for _, p := range w.d.notices {
+			step = min(step, p.until-w.uptime)
+		}
+		for _, j := range w.jobs {
+			if j.ends > w.uptime {
+				step = min(step, j.ends-w.uptime)
+			}
+		}
+		w.elapse(max(step.Truncate(time.Microsecond), time.Microsecond))
+	}
+}
+
+func (w *world) elapse(d time.Duration) { w.now, w.uptime = w.now.Add(d), w.uptime+d }
+
+func (w *world) task(name string) *task.Task { return w.state.TaskByName(account.Root, name) }
+
+// put prepares the command that saves a task, whose action is an HTTP call unless it names one.
+func (w *world) put(name, body string) (*ledger.Command, error) {
+	draft := ledger.Draft{Owner: account.Root, Replaces: w.task(name), Zone: "UTC", Spec: task.Spec{Name: name}}
+	if err := json.Unmarshal([]byte(body), &draft.Spec); err != nil {
+		w.t.Fatal(err)
+	}
+	if draft.Spec.Action == (task.Action{}) {
+		draft.Spec.Action.HTTP = &task.HTTPAction{URL: "http://receiver.invalid/"}
+	}
+	save, err := w.state.Prepare(&draft, w.now)
+	return &ledger.Command{Saves: []ledger.Save{save}}, err
+}
+
+func control(verb ledger.Verb, t *task.Task, r *task.Run) *ledger.Command {
+	return &ledger.Command{Control: &ledger.Control{Verb: verb, Task: t.ID, Owner: t.Owner, Run: r}}
+}
