@@ -142,6 +142,9 @@ func (s *Server) openLog(ctx context.Context) (err error) {
 		return err
 	}
 	s.onStop(s.Log.Close)
+	if err := s.agree(ctx); err != nil {
+		return err
+	}
 	return s.Log.CheckKey(ctx, s.vault.Fingerprint(), s.cfg.ReplaceSecretKey)
 }
 

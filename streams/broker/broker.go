@@ -50,17 +50,16 @@ func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
 		nats.ReconnectBufSize(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { cfg.Log.Warn().Err(err).Msg("NATS") }),
 	}
-	if cfg.URL == "" {
-		if b.embedded, err = embed(cfg); err != nil {
-			return nil, err
-		}
-		options = append(options, b.embedded.clientOptions()...)
-	} else {
-		options = append(options, externalOptions(cfg)...)
+	if cfg.URL != "" {
+		b.Conn, err = connect(ctx, cfg, options)
+	} else if b.embedded, err = embed(cfg); err != nil {
+		return nil, err
+	} else if b.Conn, err = nats.Connect("", append(options, b.embedded.clientOptions()...)...); err != nil {
+		err = fmt.Errorf("connect to the embedded NATS server: %w", err)
 	}
-	if b.Conn, err = nats.Connect(cfg.URL, options...); err != nil {
+	if err != nil {
 		b.Close()
-		return nil, fmt.Errorf("connect to NATS (--nats-url): %w", err)
+		return nil, err
 	}
 	if b.replicas == 0 {
 		if b.replicas = 1; b.Conn.ConnectedClusterName() != "" {
@@ -70,25 +69,15 @@ func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
 	if b.JS, err = jetstream.New(b.Conn); err == nil {
 		err = b.provision(ctx)
 	}
+	if err == nil && !b.Embedded() {
+		// Only now, because the streams have waited for servers that were still starting.
+		err = b.checkSync(ctx)
+	}
 	if err != nil {
 		b.Close()
 		return nil, err
 	}
 	return b, nil
-}
-
-func externalOptions(cfg Config) []nats.Option {
-	options := []nats.Option{nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3), nats.IgnoreDiscoveredServers()}
-	if cfg.Creds != "" {
-		options = append(options, nats.UserCredentials(cfg.Creds))
-	}
-	if cfg.TLSCA != "" {
-		options = append(options, nats.RootCAs(cfg.TLSCA))
-	}
-	if cfg.TLSCert != "" {
-		options = append(options, nats.ClientCert(cfg.TLSCert, cfg.TLSKey))
-	}
-	return options
 }
 
 // Embedded reports whether NATS runs inside this process, which is then the only node.
@@ -104,16 +93,26 @@ func (b *Broker) Close() {
 	}
 }
 
-// State asks a stream's leader where the stream stands.
+// State asks a stream's leader where the stream stands. On a cluster it waits out an election.
 func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamState, error) {
-	// A question put to a leader that has just died is never answered.
-	ctx, cancel := context.WithTimeout(ctx, Patience)
-	defer cancel()
-	s, err := b.JS.Stream(ctx, stream)
-	if err != nil {
-		return jetstream.StreamState{}, fmt.Errorf("look at %s: %w", stream, err)
+	ask := func(ctx context.Context) (jetstream.StreamState, error) {
+		ctx, cancel := context.WithTimeout(ctx, Patience)
+		defer cancel()
+		s, err := b.JS.Stream(ctx, stream)
+		if err != nil {
+			return jetstream.StreamState{}, fmt.Errorf("look at %s: %w", stream, err)
+		}
+		info := s.CachedInfo()
+		if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+			// With no leader any replica answers, however far behind it is.
+			return jetstream.StreamState{}, fmt.Errorf("%w: %s has no leader", ErrAgain, stream)
+		}
+		return info.State, nil
 	}
-	return s.CachedInfo().State, nil
+	if b.Embedded() {
+		return ask(ctx)
+	}
+	return insist(ctx, ask)
 }
 
 // Patience is how long one small request to JetStream is given before it is tried again.

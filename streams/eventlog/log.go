@@ -23,6 +23,9 @@ var (
 const (
 	// appendTime outlasts a NATS election.
 	appendTime = 20 * time.Second
+	// resendGap is how long a cluster has to answer a write. One that was sent to
+	// a server that has died is never answered.
+	resendGap = 500 * time.Millisecond
 	// replicaLag is how long a frame that exists may be missing from the replica that answers.
 	replicaLag = 3 * time.Second
 )
@@ -38,22 +41,28 @@ type Log struct {
 func (l Log) Append(ctx context.Context, f *Frame) error {
 	ctx, cancel := context.WithTimeout(ctx, appendTime)
 	defer cancel()
+	patience := resendGap
+	if l.Embedded() {
+		patience = broker.Patience
+	}
 	return broker.Retry(ctx, func() error {
-		try, cancel := context.WithTimeout(ctx, broker.Patience)
+		try, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		_, sendErr := l.JS.PublishMsg(try, f.Msg(f.Subject), jetstream.WithExpectLastSequence(f.Seq-1), jetstream.WithRetryAttempts(0))
 		if sendErr == nil {
 			return nil
 		}
-		state, err := l.State(ctx, broker.LogStream)
-		switch api, refused := errors.AsType[*jetstream.APIError](sendErr); {
+		api, refused := errors.AsType[*jetstream.APIError](sendErr)
+		if !refused && !l.Embedded() {
+			// Sending it again is also the quickest way to ask: the fence refuses a second copy.
+			return fmt.Errorf("%w: %w", broker.ErrAgain, sendErr)
+		}
+		switch state, err := l.State(ctx, broker.LogStream); {
 		case err != nil:
 			return err
 		case state.LastSeq >= f.Seq:
 			return l.confirm(ctx, f)
-		case !refused:
-			return fmt.Errorf("%w: %w", broker.ErrAgain, sendErr)
-		case l.Embedded():
+		case refused && l.Embedded():
 			return fmt.Errorf("NATS refused the write: %s", api.Description)
 		}
 		return fmt.Errorf("%w: %s", broker.ErrAgain, sendErr.Error())

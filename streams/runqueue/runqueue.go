@@ -22,7 +22,13 @@ import (
 	"github.com/belfry/belfry/streams/broker"
 )
 
-const ordersPrefix = broker.InternalPrefix + "executor."
+const (
+	ordersPrefix = broker.InternalPrefix + "executor."
+	// pullLife is short on a cluster. A pull that an election has swallowed is only
+	// noticed when it expires, and until then a frozen node's pull swallows an offer.
+	pullLife = 750 * time.Millisecond
+	pullGap  = 50 * time.Millisecond
+)
 
 // Consumer pulls the due frames of one class for a set of queues. Executors
 // that serve the same set share one durable consumer.
@@ -30,6 +36,7 @@ type Consumer struct {
 	broker   *broker.Broker
 	config   jetstream.ConsumerConfig
 	consumer jetstream.Consumer
+	ensured  time.Time
 }
 
 // NewConsumer makes the consumer if it is missing. No queues means all.
@@ -47,11 +54,12 @@ func NewConsumer(ctx context.Context, b *broker.Broker, class task.Class, queues
 			c.config.FilterSubjects = append(c.config.FilterSubjects, broker.DueSubject(task.Route{Queue: queue, Class: class}))
 		}
 	}
-	return c, broker.Retry(ctx, func() error { return c.ensure(ctx) })
+	return c, broker.Retry(ctx, func() error { return c.ensure(ctx, broker.Patience) })
 }
 
-func (c *Consumer) ensure(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, broker.Patience)
+func (c *Consumer) ensure(ctx context.Context, patience time.Duration) error {
+	c.ensured = time.Now()
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	consumer, err := c.broker.JS.CreateOrUpdateConsumer(ctx, broker.LogStream, c.config)
 	if err != nil {
@@ -73,15 +81,18 @@ func (o Offer) Ack() { _ = o.msg.Ack() }
 
 // Next waits a moment for an offer. It returns one with no tickets if none came.
 func (c *Consumer) Next(ctx context.Context) (Offer, error) {
-	// A short wait, because a pull that an election has swallowed is only noticed when it expires.
-	pull, cancel := context.WithTimeout(ctx, broker.Patience)
+	life := pullLife
+	if c.broker.Embedded() {
+		life = broker.Patience
+	}
+	pull, cancel := context.WithTimeout(ctx, life)
 	defer cancel()
 	msg, err := c.consumer.Next(jetstream.FetchContext(pull))
 	switch {
 	case ctx.Err() != nil, errors.Is(err, nats.ErrTimeout), errors.Is(err, context.DeadlineExceeded):
 		return Offer{}, nil
 	case err != nil:
-		return Offer{}, c.ensure(ctx) // it may have been deleted
+		return Offer{}, c.mend(ctx)
 	}
 	offer := Offer{msg: msg}
 	for line := range bytes.Lines(msg.Data()) {
@@ -97,6 +108,17 @@ func (c *Consumer) Next(ctx context.Context) (Offer, error) {
 		offer.Tickets = append(offer.Tickets, ledger.Ticket{Run: e.Run.ID, Attempt: len(e.Run.Attempts) + 1})
 	}
 	return offer, nil
+}
+
+// mend follows a failed pull. The consumer has been deleted, or it is electing a
+// leader: then no answer comes, and waiting for one would delay the next pull.
+func (c *Consumer) mend(ctx context.Context) error {
+	if time.Since(c.ensured) < time.Second {
+		time.Sleep(pullGap)
+	} else if err := c.ensure(ctx, 4*pullGap); !broker.Passing(err) {
+		return err
+	}
+	return nil
 }
 
 // SendOrders tells an executor something, with no promise that it arrives.

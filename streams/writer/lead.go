@@ -49,15 +49,8 @@ func (n *Node) lead(ctx context.Context, solo bool) error {
 	if err := t.commit(ctx); err != nil {
 		return err
 	}
-	if !solo {
-		stop, err := n.serveOthers()
-		if err != nil {
-			return err
-		}
-		defer stop()
-	}
 	n.setLeading(true)
-	defer n.setLeading(false)
+	defer t.resign()
 	n.cfg.Logger.Info().Uint64("epoch", n.state.Epoch).Msg("scheduling")
 
 	timer := time.NewTimer(0)
@@ -72,6 +65,16 @@ func (n *Node) lead(ctx context.Context, solo bool) error {
 			return err
 		}
 	}
+}
+
+// resign sends those whose requests were never looked at on to the next leader.
+func (t *term) resign() {
+	t.setLeading(false)
+	t.busy.Store(false)
+	for _, r := range t.pass {
+		r.answer(ledger.Result{}, errNotLeading)
+	}
+	t.turnAway()
 }
 
 // wait returns when there is a request or it is time, or false when ctx has ended.
@@ -122,7 +125,8 @@ func (t *term) decide(stopping bool) (wake time.Time) {
 	}
 	for _, r := range t.pass {
 		if u := r.command.Executor; u != nil {
-			r.result.Executor, pulse = t.dispatcher.Update(u), pulse || u.Renew || len(u.Claims) > 0 && !u.Local
+			// A deposed writer would drop results that it knows nothing of, so they too need the fence.
+			r.result.Executor, pulse = t.dispatcher.Update(u), pulse || u.Renew || !u.Local && len(u.Claims)+len(u.Results) > 0
 		}
 	}
 	sleep := t.dispatcher.Advance(!stopping && t.cfg.Room())

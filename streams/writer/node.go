@@ -6,9 +6,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
 	"github.com/belfry/belfry/domain/ledger"
@@ -64,8 +66,11 @@ type Node struct {
 	// wanted is the furthest sequence that the log is known to have.
 	wanted atomic.Uint64
 
-	peers peers
-	ends  endQuery
+	peers   peers
+	ends    endQuery
+	replies replies
+	// shortSince is when the log first seemed to end before the state does.
+	shortSince time.Time
 }
 
 // view is a state that is wholly on disk.
@@ -89,6 +94,8 @@ func Open(ctx context.Context, cfg Config) (*Node, error) {
 		}
 	}
 	n.publish()
+	n.peers.all, n.peers.epoch = map[string]Peer{}, n.state.Epoch
+	n.replies.inbox, n.replies.waiting = cfg.Log.Conn.NewInbox()+".", map[string]chan *nats.Msg{}
 	return n, nil
 }
 
@@ -171,6 +178,15 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 }
 
+// turnAway answers the requests that wait for a writer which this node is not.
+func (n *Node) turnAway() {
+	for _, line := range [...]chan *request{n.commands, n.updates} {
+		for range len(line) {
+			(<-line).answer(ledger.Result{}, errNotLeading)
+		}
+	}
+}
+
 func (n *Node) step(ctx context.Context, solo bool) error {
 	if !n.cfg.Follows {
 		return nil
@@ -178,22 +194,36 @@ func (n *Node) step(ctx context.Context, solo bool) error {
 	if err := n.catchUp(ctx, n.wanted.Load()); err != nil || n.cfg.TakeOver == nil || !solo && !n.peers.vacant() {
 		return err
 	}
-	epoch := n.state.Epoch
 	log, err := n.cfg.Log.State(ctx, broker.LogStream)
 	if err == nil {
 		err = n.catchUp(ctx, log.LastSeq)
 	}
-	if err == nil && log.LastSeq < n.state.Seq {
-		err = eventlog.Damage("it ends at message %d, but it had reached message %d", log.LastSeq, n.state.Seq)
+	if err == nil {
+		err = n.checkEnd(log.LastSeq, solo)
 	}
-	if err != nil {
+	if err != nil || !solo && !n.peers.stillVacant(n.state.Epoch) {
 		return err
 	}
 	defer n.peers.giveTime()
-	if !solo && n.state.Epoch != epoch {
-		return nil // another standby was quicker
-	}
 	return n.lead(ctx, solo)
+}
+
+// staleLeader is longer than a deposed NATS leader goes on answering from its old copy.
+const staleLeader = 30 * time.Second
+
+// checkEnd refuses a log that has lost its end.
+func (n *Node) checkEnd(end uint64, solo bool) error {
+	if end >= n.state.Seq {
+		n.shortSince = time.Time{}
+		return nil
+	}
+	if n.shortSince.IsZero() {
+		n.shortSince = time.Now()
+	}
+	if !solo && time.Since(n.shortSince) < staleLeader {
+		return fmt.Errorf("%w: it has the log only up to message %d of %d", broker.ErrAgain, end, n.state.Seq)
+	}
+	return eventlog.Damage("it ends at message %d, but it had reached message %d", end, n.state.Seq)
 }
 
 // recover waits until trying again makes sense. The embedded server only takes

@@ -46,6 +46,8 @@ type peers struct {
 	// deposed is closed when leader is replaced or falls silent.
 	deposed chan struct{}
 	missed  int
+	// epoch is the latest whose writer has been heard, or has been given time to be.
+	epoch uint64
 }
 
 func (p *peers) hear(peer Peer, own bool) {
@@ -58,6 +60,7 @@ func (p *peers) hear(peer Peer, own bool) {
 	switch {
 	case peer.Leading && (peer.Epoch >= p.leader.Epoch || p.leader.ID == ""):
 		p.setLeader(peer)
+		p.epoch = max(p.epoch, peer.Epoch)
 		p.missed = -rand.N(2) // standbys should not all try at once
 	case peer.ID == p.leader.ID:
 		p.setLeader(Peer{})
@@ -89,6 +92,17 @@ func (p *peers) current() (leader string, deposed <-chan struct{}) {
 func (p *peers) vacant() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return p.missed >= missedBeats
+}
+
+// stillVacant is asked with the whole log applied. A writer that is in the log and
+// has not been heard has only just won, and is not to be deposed.
+func (p *peers) stillVacant(epoch uint64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if epoch > p.epoch {
+		p.epoch, p.missed = epoch, min(p.missed, missedBeats/2)
+	}
 	return p.missed >= missedBeats
 }
 
@@ -139,23 +153,30 @@ func (n *Node) beat(self Peer) {
 	_ = n.cfg.Log.Conn.Publish(beatSubject, data) // the next beat follows shortly
 }
 
-// join starts to beat and to listen for the others.
+func (n *Node) hear(m *nats.Msg) {
+	var peer Peer
+	if json.Unmarshal(m.Data, &peer) != nil {
+		return
+	}
+	n.peers.hear(peer, peer.ID == n.ID)
+	if peer.ID != n.ID && peer.Leading {
+		n.learn(peer.Seq)
+	} else if n.peers.vacant() {
+		n.Nudge()
+	}
+}
+
+// join starts to beat and to listen for the others. The subscriptions end with the connection.
 func (n *Node) join() (leave func(), err error) {
-	n.peers.all = map[string]Peer{}
-	sub, err := n.cfg.Log.Conn.Subscribe(beatSubject, func(m *nats.Msg) {
-		var peer Peer
-		if json.Unmarshal(m.Data, &peer) != nil {
-			return
+	for subject, take := range map[string]nats.MsgHandler{
+		beatSubject:           n.hear,
+		n.replies.inbox + "*": n.replies.deliver,
+		commandPrefix + n.ID:  func(m *nats.Msg) { go func() { n.take(m)() }() },
+		updatePrefix + n.ID:   n.inOrder(),
+	} {
+		if _, err := n.cfg.Log.Conn.Subscribe(subject, take); err != nil {
+			return nil, err
 		}
-		n.peers.hear(peer, peer.ID == n.ID)
-		if peer.ID != n.ID && peer.Leading {
-			n.learn(peer.Seq)
-		} else if n.peers.vacant() {
-			n.Nudge()
-		}
-	})
-	if err != nil {
-		return nil, err
 	}
 	stop := make(chan struct{})
 	var beating sync.WaitGroup
@@ -173,7 +194,11 @@ func (n *Node) join() (leave func(), err error) {
 		close(stop)
 		beating.Wait()
 		n.beat(Peer{ID: n.ID, Leaving: true})
-		_ = sub.Unsubscribe()
+		if n.cfg.TakeOver != nil {
+			// Commands that are on their way here are turned away, and so are safe to send on.
+			time.Sleep(beatGap)
+			n.turnAway()
+		}
 		_ = n.cfg.Log.Conn.FlushTimeout(time.Second)
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -19,10 +20,14 @@ import (
 
 const (
 	commandPrefix = broker.InternalPrefix + "writer."
+	updatePrefix  = broker.InternalPrefix + "update."
 	// A reply comes in parts, because the tasks in it can exceed what one
 	// message may hold. Each says how many are still to come.
 	replyPart  = 512 << 10
 	leftHeader = "Belfry-Left"
+
+	nodeHeader   = "Belfry-Node"
+	serialHeader = "Belfry-Serial"
 )
 
 type reply struct {
@@ -45,22 +50,49 @@ func unpack[T any](data []byte, v *T) error {
 	return json.Unmarshal(text, v)
 }
 
-// serveOthers takes other nodes' commands while this one leads.
-func (n *Node) serveOthers() (stop func(), err error) {
-	sub, err := n.cfg.Log.Conn.Subscribe(commandPrefix+n.ID, func(m *nats.Msg) { go n.answerOther(m) })
-	if err != nil {
-		return nil, err
+// inOrder takes executors' updates in the order of their sending, and drops one
+// that a later try has overtaken: a claim granted to it would never be heard of,
+// and its run would stand as running for as long as the executor lived.
+func (n *Node) inOrder() nats.MsgHandler {
+	type sender struct {
+		serial uint64
+		heard  time.Time
 	}
-	return func() { _ = sub.Drain() }, nil
+	senders := map[string]sender{}
+	return func(m *nats.Msg) {
+		id := m.Header.Get(nodeHeader)
+		serial, _ := strconv.ParseUint(m.Header.Get(serialHeader), 10, 64)
+		last, known := senders[id]
+		if !known {
+			maps.DeleteFunc(senders, func(_ string, s sender) bool { return time.Since(s.heard) > time.Hour })
+		}
+		if serial > last.serial {
+			senders[id] = sender{serial, time.Now()}
+			finish := n.take(m)
+			go finish()
+		}
+	}
 }
 
-func (n *Node) answerOther(m *nats.Msg) {
+// take lines another node's command up. The function that it returns waits for the result and sends it.
+func (n *Node) take(m *nats.Msg) (finish func()) {
 	var c ledger.Command
-	var r reply
+	var waiting *request
 	err := unpack(m.Data, &c)
 	if err == nil {
-		r.Result, err = n.submitHere(context.Background(), &c)
+		waiting, err = n.lineUp(&c)
 	}
+	return func() {
+		var result ledger.Result
+		if err == nil {
+			result, err = n.await(context.Background(), waiting)
+		}
+		n.respond(m, result, err)
+	}
+}
+
+func (n *Node) respond(m *nats.Msg, result ledger.Result, err error) {
+	r := reply{Result: result}
 	_, r.Unclear = errors.AsType[unclearError](err)
 	r.NotLeading, r.Err = errors.Is(err, errNotLeading), problem.From(err)
 	data, err := pack(&r)
@@ -86,17 +118,18 @@ func (n *Node) submitThere(ctx context.Context, c *ledger.Command) (ledger.Resul
 	if err != nil {
 		return ledger.Result{}, err
 	}
-	conn, parts := n.cfg.Log.Conn, make(chan *nats.Msg, 256)
-	inbox := conn.NewInbox()
-	sub, err := conn.ChanSubscribe(inbox, parts)
-	if err != nil {
-		return ledger.Result{}, errNotLeading
+	serial, parts := n.replies.expect()
+	defer n.replies.forget(serial)
+	m := &nats.Msg{Subject: commandPrefix + leader, Reply: n.replies.inbox + serial, Data: data}
+	if c.Executor != nil {
+		m.Subject, m.Header = updatePrefix+leader, nats.Header{nodeHeader: {n.ID}, serialHeader: {serial}}
 	}
-	defer func() { _ = sub.Unsubscribe() }()
-	if err := conn.PublishRequest(commandPrefix+leader, inbox, data); errors.Is(err, nats.ErrMaxPayload) {
+	if err := n.cfg.Log.Conn.PublishMsg(m); errors.Is(err, nats.ErrMaxPayload) {
 		return ledger.Result{}, problem.New(problem.TooLarge, "the request is larger than this NATS cluster's max_payload")
-	} else if err != nil {
+	} else if errors.Is(err, nats.ErrReconnectBufExceeded) {
 		return ledger.Result{}, errNotLeading
+	} else if err != nil {
+		return ledger.Result{}, unclearError{err}
 	}
 	patience := failoverWait
 	if repeatable(c) {
@@ -117,7 +150,7 @@ func (n *Node) submitThere(ctx context.Context, c *ledger.Command) (ledger.Resul
 		case <-deposed:
 			// A leader that steps down in good order still answers what it took.
 			deposed = nil
-			limit.Reset(beatGap)
+			limit.Reset(patience / 10)
 		case <-limit.C:
 			return ledger.Result{}, unclearError{context.DeadlineExceeded}
 		case <-ctx.Done():

@@ -73,8 +73,16 @@ func (n *Node) pause(ctx context.Context, d time.Duration) bool {
 }
 
 func (n *Node) submitHere(ctx context.Context, c *ledger.Command) (ledger.Result, error) {
+	r, err := n.lineUp(c)
+	if err != nil {
+		return ledger.Result{}, err
+	}
+	return n.await(ctx, r)
+}
+
+func (n *Node) lineUp(c *ledger.Command) (*request, error) {
 	if !n.Leading() {
-		return ledger.Result{}, errNotLeading
+		return nil, errNotLeading
 	}
 	r, line := &request{command: c, done: make(chan struct{})}, n.commands
 	if c.Executor != nil {
@@ -82,9 +90,13 @@ func (n *Node) submitHere(ctx context.Context, c *ledger.Command) (ledger.Result
 	}
 	select {
 	case line <- r:
+		return r, nil
 	default:
-		return ledger.Result{}, problem.New(problem.Unavailable, "the scheduler has more requests waiting than it can take").Try("try again in a moment")
+		return nil, problem.New(problem.Unavailable, "the scheduler has more requests waiting than it can take").Try("try again in a moment")
 	}
+}
+
+func (n *Node) await(ctx context.Context, r *request) (ledger.Result, error) {
 	select {
 	case <-r.done:
 		return r.result, r.err
@@ -152,15 +164,11 @@ func (n *Node) Current(ctx context.Context) (*ledger.State, error) {
 	return n.Reach(ctx, answer.seq)
 }
 
-func (n *Node) askEnd() (seq uint64, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), failoverWait)
-	defer cancel()
-	err = broker.Retry(ctx, func() error {
-		log, err := n.cfg.Log.State(ctx, broker.LogStream)
-		seq = log.LastSeq
-		return err
-	})
-	return seq, err
+func (n *Node) askEnd() (uint64, error) {
+	// What this node has heard of makes up for a deposed NATS leader that still answers.
+	known := n.wanted.Load()
+	log, err := n.cfg.Log.State(context.Background(), broker.LogStream)
+	return max(log.LastSeq, known), err
 }
 
 // endQuery shares one question for the log's end among all who wait. Nobody
