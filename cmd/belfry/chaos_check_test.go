@@ -28,6 +28,7 @@ type chaosBook struct {
 	attempts map[chaosAttempt]task.RunStatus
 	totals   map[task.RunStatus]int64
 	faults   int
+	writers  int
 }
 
 type chaosTask struct {
@@ -94,12 +95,15 @@ func checkChaos(t *testing.T, url string, load *chaosLoad) string {
 		}
 	}
 	return fmt.Sprintf("%d commands acknowledged, %d attempts (%d lost), %d calls received, %d takeovers\ndue times by outcome: %s\n%d violations",
-		len(load.acked), len(b.attempts), lost, len(load.calls), b.epoch-1, strings.TrimPrefix(fmt.Sprint(b.totals), "map"), b.faults)
+		len(load.acked), len(b.attempts), lost, len(load.calls), b.writers-1, strings.TrimPrefix(fmt.Sprint(b.totals), "map"), b.faults)
 }
 
 func (b *chaosBook) readFrame(f *eventlog.Frame) error {
 	if f.Epoch < b.epoch || f.Epoch == b.epoch && f.Writer != b.writer {
 		b.fail("message %d is from %s in epoch %d, after %s in epoch %d", f.Seq, f.Writer, f.Epoch, b.writer, b.epoch)
+	}
+	if f.Epoch != b.epoch {
+		b.writers++
 	}
 	b.seq, b.epoch, b.writer = f.Seq, f.Epoch, f.Writer
 	return f.Each("", 0, func(p ledger.Placed) error {

@@ -68,19 +68,22 @@ func TestChaos(t *testing.T) {
 	c.Add("y", "executor")
 	c.AwaitReady()
 	c.load = startChaosLoad(t, c.Nodes[:3])
+	c.load.resumed(time.Now().Add(time.Second))
 
 	began, resumed := time.Now(), map[string][]time.Duration{}
 	for i, f := range plan {
 		c.load.renewSlowTask()
-		c.load.resumed(time.Now())
 		time.Sleep(c.upTo(300 * time.Millisecond)) // so that faults fall at any point of a beat
+		at := time.Now()
 		took := f.do(c)
-		resumed[f.name] = append(resumed[f.name], took)
 		c.AwaitReady()
 		c.LogLeader()
+		// A second pause, as when the victim comes back, counts too.
+		c.load.resumed(time.Now())
+		took = max(took, c.load.longestSilence(at))
+		resumed[f.name] = append(resumed[f.name], took)
 		say("%3d at %3.0f s: %s; runs resumed after %.2f s", i+1, time.Since(began).Seconds(), f.name, took.Seconds())
 	}
-	c.load.resumed(time.Now())
 	c.load.stop()
 	totals := checkChaos(t, c.URL("belfry"), c.load)
 	say("seed %d, %d faults in %.0f s\n%s%s", seed, len(plan), time.Since(began).Seconds(), resumeTable(resumed), totals)
@@ -145,23 +148,21 @@ func (c *chaos) cut(n *clustertest.Node) time.Duration {
 	return took
 }
 
-// roll restarts each process in turn, as an upgrade does, and returns the longest pause.
-func (c *chaos) roll() (longest time.Duration) {
+// roll restarts each process in turn, as an upgrade does. It has no one moment to resume from.
+func (c *chaos) roll() time.Duration {
 	for i, p := range c.All() {
-		at, signal := time.Now(), syscall.SIGTERM
+		signal := syscall.SIGTERM
 		if i < len(c.NATS) {
-			c.LogLeader()
-			at, signal = time.Now(), syscall.SIGUSR2
+			signal = syscall.SIGUSR2
 		}
 		if code := p.Stop(signal); code != 0 {
 			c.T.Errorf("%s ended a planned stop with the exit code %d", p.Name, code)
 		}
 		p.Start()
 		p.AwaitReady()
-		c.load.resumed(time.Now())
-		longest = max(longest, c.load.longestSilence(at))
+		c.LogLeader()
 	}
-	return longest
+	return 0
 }
 
 func resumeTable(resumed map[string][]time.Duration) string {
