@@ -59,6 +59,7 @@ type Verb string
 const (
 	Pause    Verb = "pause"
 	Resume   Verb = "resume"
+	Restart  Verb = "restart"
 	Delete   Verb = "delete"
 	RunNow   Verb = "run"
 	Backfill Verb = "backfill"
@@ -79,6 +80,8 @@ type Control struct {
 	Run *task.Run `json:",omitempty"`
 	// Record is the place of the finished run to retry.
 	Record task.Pos `json:",omitempty"`
+	// Save is the edit that goes with a restart.
+	Save *Save `json:",omitempty"`
 }
 
 // JarCommand adds a version to a jar, or deletes the jar.

@@ -27,6 +27,8 @@ func (tx *Tx) control(c *Command) Outcome {
 	switch ctl.Verb {
 	case Pause:
 		return tx.pause(c, t)
+	case Restart:
+		return tx.restart(c, t)
 	case Delete:
 		return tx.change(c, tx.forgoDue(t, "the task was deleted"), &Event{Type: TaskDeleted})
 	case Cancel:
@@ -70,6 +72,29 @@ func (tx *Tx) resume(c *Command, t *task.Task) Outcome {
 		e.Clock = &Clock{Cursor: tx.Now, Next: tx.after(t, tx.Now)}
 	}
 	return tx.change(c, t, e)
+}
+
+// restart resumes a task with an edit, and gives up the retries that it waited for.
+// The pause ends last, so a crash halfway leaves the task paused.
+func (tx *Tx) restart(c *Command, t *task.Task) Outcome {
+	if status := t.Status(); status != task.Paused {
+		return refused(problem.New(problem.Conflict, "the task is %s, not paused", status))
+	}
+	if err := tx.CheckUses(t.Owner, new(c.Control.Save.Spec.Traits())); err != nil {
+		return refused(err)
+	}
+	if o := tx.save(c, c.Control.Save); o.Err != nil || o.Stale {
+		return o
+	}
+	t = tx.TaskByID(t.ID)
+	for _, r := range t.Open {
+		if r.Status == task.Retrying && r.Cancel == "" {
+			r = new(*r)
+			r.Cancel = c.Actor + " restarted the task"
+			t = tx.emit(t, &Event{Type: CancelRequested, Origin: c.Origin, Run: r})
+		}
+	}
+	return tx.resume(c, t)
 }
 
 func (tx *Tx) cancel(c *Command, t *task.Task) Outcome {
