@@ -120,10 +120,15 @@ func (f *Folder) Write(file, line string) error {
 	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(temp.Name(), filepath.Join(f.path, file)); err != nil {
+	return Replace(temp.Name(), filepath.Join(f.path, file))
+}
+
+// Replace renames a file, and puts the new name on disk.
+func Replace(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	if dir, err := os.Open(f.path); err == nil {
+	if dir, err := os.Open(filepath.Dir(to)); err == nil {
 		_ = dir.Sync() // Windows cannot sync a folder
 		_ = dir.Close()
 	}

@@ -24,6 +24,8 @@ const (
 	snapshotBytes   = 16 << 20
 	snapshotFrames  = 20_000
 	snapshotPerTask = 400
+	// snapshotRest keeps a snapshot that does not fit from filling the disk again and again.
+	snapshotRest = 30 * time.Second
 	// trimStep is about how much one purge removes. A large one stalls commits.
 	trimStep = 16 << 20
 	// uploadGrace keeps the sweep off a jar whose event is still on its way.
@@ -31,10 +33,18 @@ const (
 	expireBatch = 1000
 )
 
-// Tidy does one round of snapshots and retention.
+// Tidy does one round of snapshots and retention, unless a node holds it back.
 func (k *Keeper) Tidy(ctx context.Context) error {
 	k.tidying.Lock()
 	defer k.tidying.Unlock()
+	lower, err := k.raise(tidyFlag)
+	if err != nil {
+		return err
+	}
+	defer lower()
+	if held, err := k.raised(holdFlag); held || err != nil {
+		return err
+	}
 	s, now := k.cfg.Node.State(), k.cfg.Now()
 	cutoff := now.Add(-k.cfg.RunAge)
 	excess, err := k.trimOutput(ctx, cutoff)
@@ -45,10 +55,8 @@ func (k *Keeper) Tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	snapshots, err := k.snapshot(ctx, s, log, want)
-	if err != nil {
-		return err
-	}
+	// What follows frees space, so it goes on when there was none for a snapshot.
+	snapshots, snapshotErr := k.snapshot(ctx, s, log, want)
 	if len(snapshots) >= 2 {
 		// The log must reach back to the snapshot before the newest, in case the newest is ever damaged.
 		if err := k.trimLog(ctx, s, log, min(want, snapshots[1].Seq+1)); err != nil {
@@ -56,10 +64,10 @@ func (k *Keeper) Tidy(ctx context.Context) error {
 		}
 	}
 	if since := now.Sub(k.lastSweep); since >= 0 && since < min(k.cfg.RunAge/2, time.Minute) {
-		return nil
+		return snapshotErr
 	}
 	k.lastSweep = now
-	return k.sweep(ctx, task.At(cutoff))
+	return errors.Join(snapshotErr, k.sweep(ctx, task.At(cutoff)))
 }
 
 // expiredBefore returns the sequence before which the log is past its retention.
@@ -90,19 +98,23 @@ func (k *Keeper) snapshot(ctx context.Context, s *ledger.State, log jetstream.St
 	if len(k.snapshots) > 1 {
 		previous = k.snapshots[1]
 	}
-	tasks := uint64(0)
-	for _, n := range s.All.Tasks {
-		tasks += uint64(n)
-	}
+	tasks := taskCount(s)
 	grown := s.Bytes - min(newest.Bytes, s.Bytes)
 	due := grown > snapshotBytes && (quiet || grown > tasks*snapshotPerTask) || s.Seq > newest.Seq+snapshotFrames
 	holdsBack := want > max(previous.Seq+1, log.FirstSeq) && s.Seq > newest.Seq && (quiet || grown > tasks*snapshotPerTask/4)
-	if k.epoch == s.Epoch && (!due && !holdsBack || k.cfg.Node.Busy() && grown < 4*tasks*snapshotPerTask) {
+	resting := k.cfg.Now().Sub(k.lastFailure).Abs() < snapshotRest
+	if k.epoch == s.Epoch && (!due && !holdsBack || resting || k.cfg.Node.Busy() && grown < 4*tasks*snapshotPerTask) {
 		return k.snapshots, nil
 	}
 	var err error
 	if k.epoch == s.Epoch { // otherwise another node may have taken snapshots, so look first
-		err = k.cfg.Log.SaveSnapshot(ctx, s)
+		// Only this node writes snapshots now, so any loose chunks are those of one that was cut short.
+		if err = k.cfg.Log.SweepChunks(ctx, broker.SnapshotBucket, time.Now()); err == nil {
+			err = k.cfg.Log.SaveSnapshot(ctx, s)
+		}
+		if err != nil {
+			k.lastFailure = k.cfg.Now()
+		}
 	}
 	snapshots, listErr := k.cfg.Log.Snapshots(ctx)
 	if listErr == nil {
@@ -201,8 +213,10 @@ func (k *Keeper) sweep(ctx context.Context, cutoff task.Instant) error {
 			used[v.Digest] = true
 		}
 	}
+	abandoned := k.cfg.Now().Add(-uploadGrace)
 	return errors.Join(
-		blobs.Store{Broker: log.Broker}.SweepJars(ctx, k.cfg.Now().Add(-uploadGrace), func(digest string) bool { return used[digest] }),
+		blobs.Store{Broker: log.Broker}.SweepJars(ctx, abandoned, func(digest string) bool { return used[digest] }),
+		log.SweepChunks(ctx, broker.JarsBucket, abandoned),
 		history.Forget(ctx, log, s), k.trimAudit(ctx))
 }
 

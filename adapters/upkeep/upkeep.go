@@ -51,17 +51,27 @@ type Keeper struct {
 	snapshots []eventlog.Snapshot
 	epoch     uint64
 	lastSweep time.Time
+	// lastFailure is when a snapshot last failed.
+	lastFailure time.Time
+
+	verifying sync.Mutex
+	// cleared wakes the projections when the bucket has been emptied.
+	cleared chan struct{}
 }
 
 // New makes a keeper.
-func New(cfg Config) *Keeper { return &Keeper{cfg: cfg} }
+func New(cfg Config) *Keeper { return &Keeper{cfg: cfg, cleared: make(chan struct{}, 1)} }
 
 // Run works whenever the node leads, until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
+	if stop, err := k.serveClears(ctx); err == nil { // it fails only on a connection that is closed
+		defer stop()
+	}
 	var loops sync.WaitGroup
 	loops.Go(func() { k.projectAlways(ctx) })
 	for sleep(ctx, min(max(k.cfg.RunAge/4, gather), 2*time.Second)) {
 		if k.cfg.Node.Leading() {
+			k.report(ctx, k.cfg.Log.Mend(), "cannot restart the embedded NATS server")
 			k.report(ctx, k.Tidy(ctx), "upkeep failed, and will be tried again")
 		}
 	}
@@ -110,6 +120,7 @@ func (k *Keeper) projectAlways(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-stale:
+		case <-k.cleared:
 		}
 	}
 }

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -45,14 +46,14 @@ func (r *Reader) keptEvent(ctx context.Context, t *task.Task, pos task.Pos) (*le
 // among the latest of a recurring task. So a yearly task still has a history.
 func Keep(ctx context.Context, log eventlog.Log, s *ledger.State, from, to uint64) error {
 	var done task.Pos
-	stream, err := log.State(ctx, broker.KeptStream)
-	if err == nil && stream.Msgs > 0 {
-		var last []*jetstream.RawStreamMsg
-		if last, err = log.Read(ctx, broker.KeptStream, "", stream.LastSeq, 1); len(last) > 0 {
-			done = posOf(last[0])
-		}
-	}
+	stream, err := log.Ensure(ctx, broker.KeptStream)
 	if err != nil {
+		return err
+	}
+	// A trim that was cut short has copied some already.
+	if last, err := stream.GetLastMsgForSubject(ctx, broker.KeptPrefix+"*"); err == nil {
+		done = posOf(last)
+	} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return err
 	}
 	var batch []*nats.Msg

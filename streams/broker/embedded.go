@@ -5,9 +5,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"net"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -29,7 +34,8 @@ type embedded struct {
 	logger *serverLog
 	door   *door
 	// host is set once clients are let in.
-	host Host
+	host   Host
+	closed bool
 }
 
 func embed(cfg Config) (*embedded, error) {
@@ -93,6 +99,11 @@ func (e *embedded) InProcessConn() (net.Conn, error) {
 func (e *embedded) stop() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.closed = true
+	e.shutDown()
+}
+
+func (e *embedded) shutDown() {
 	if e.server != nil {
 		e.door.close()
 		e.server.Shutdown()
@@ -103,20 +114,44 @@ func (e *embedded) stop() {
 
 // Revive restarts the embedded server. One failed write, as on a full disk,
 // disables a stream until then. It does nothing for external servers.
-func (b *Broker) Revive() error {
+func (b *Broker) Revive() error { return b.revive(func(*embedded) bool { return true }) }
+
+// Mend revives the embedded server if a stream has been disabled, and the disk
+// takes writes again. The log's writer would only notice that of the log.
+func (b *Broker) Mend() error {
+	return b.revive(func(e *embedded) bool { return (e.server == nil || e.logger.disabled.Load()) && writable(e.cfg.Dir) })
+}
+
+func (b *Broker) revive(needed func(*embedded) bool) error {
 	e := b.embedded
 	if e == nil {
 		return nil
 	}
-	e.stop()
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.closed || !needed(e) {
+		return nil
+	}
+	e.cfg.Log.Warn().Msg("restarting the embedded NATS server, so that it takes writes again")
+	e.shutDown()
 	return e.start()
+}
+
+// writable tries a write of a few frames' size.
+func writable(dir string) bool {
+	probe, err := os.Create(filepath.Join(dir, "probe"))
+	if err != nil {
+		return false
+	}
+	_, err = io.CopyN(probe, rand.Reader, 4<<20)
+	return errors.Join(err, probe.Sync(), probe.Close(), os.Remove(probe.Name())) == nil
 }
 
 // serverLog passes the embedded server's warnings on to Belfry's log.
 type serverLog struct {
 	log zerolog.Logger
+	// disabled is set once the server has given up on a stream, which it only tells its log.
+	disabled atomic.Bool
 
 	mu     sync.Mutex
 	failed error
@@ -134,7 +169,14 @@ func (l *serverLog) Fatalf(format string, v ...any) {
 	l.failed = fmt.Errorf(format, v...)
 }
 
-func (l *serverLog) Errorf(format string, v ...any)  { l.log.Error().Msgf("NATS: "+format, v...) }
+func (l *serverLog) Errorf(format string, v ...any) {
+	text := fmt.Sprintf(format, v...)
+	if strings.Contains(strings.ToLower(text), "critical write error") || strings.Contains(text, "will be DISABLED") {
+		l.disabled.Store(true)
+	}
+	l.log.Error().Msg("NATS: " + text)
+}
+
 func (l *serverLog) Warnf(format string, v ...any)   { l.log.Warn().Msgf("NATS: "+format, v...) }
 func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug().Msgf("NATS: "+format, v...) }
 func (*serverLog) Debugf(string, ...any)             {}

@@ -20,6 +20,9 @@ var ErrOtherKey = errors.New("--secret-key is not the key that this data was wri
 func (b *Broker) CheckKey(ctx context.Context, fingerprint string, replace bool) error {
 	ctx, cancel := context.WithTimeout(ctx, provisionTime)
 	defer cancel()
+	if err := b.CheckWhole(ctx); err != nil {
+		return err // the fingerprint may be yet to come
+	}
 	stream, err := b.Ensure(ctx, KeptStream)
 	if err != nil {
 		return err

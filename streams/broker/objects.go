@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -91,6 +92,36 @@ func (b *Broker) copyChunks(ctx context.Context, info *jetstream.ObjectInfo, w i
 	}
 	if jetstream.GetObjectDigestValue(sum) != info.Digest {
 		return jetstream.ErrDigestMismatch
+	}
+	return nil
+}
+
+// SweepChunks removes what is left of objects whose writer died before a time.
+func (b *Broker) SweepChunks(ctx context.Context, bucket string, before time.Time) error {
+	stream, err := b.Ensure(ctx, "OBJ_"+bucket)
+	if err != nil {
+		return err
+	}
+	prefix := "$O." + bucket + ".C."
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(prefix+">"))
+	if err != nil {
+		return err
+	}
+	objects, err := b.Objects(ctx, bucket)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		delete(info.State.Subjects, prefix+o.NUID)
+	}
+	for subject := range info.State.Subjects {
+		last, err := stream.GetLastMsgForSubject(ctx, subject)
+		if err == nil && last.Time.Before(before) {
+			err = b.Purge(ctx, "OBJ_"+bucket, subject, 0)
+		}
+		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return err
+		}
 	}
 	return nil
 }

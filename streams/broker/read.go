@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -46,6 +47,28 @@ func (b *Broker) Read(ctx context.Context, stream, subject string, from uint64, 
 		return ctx.Err()
 	})
 	return msgs, err
+}
+
+// Messages yields a stream's messages, up to about where it ended at the start.
+// An error is the last thing that it yields.
+func (b *Broker) Messages(ctx context.Context, stream string) iter.Seq2[*jetstream.RawStreamMsg, error] {
+	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
+		state, err := b.State(ctx, stream)
+		for from := state.FirstSeq; err == nil && from <= state.LastSeq; {
+			var msgs []*jetstream.RawStreamMsg
+			if msgs, err = b.Read(ctx, stream, "", from, 4*MaxBatch); err == nil && len(msgs) == 0 {
+				return
+			}
+			for _, m := range msgs {
+				if from = m.Sequence + 1; !yield(m, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 // PublishAll stores up to MaxBatch messages of one stream with one write to disk.

@@ -79,6 +79,20 @@ func (l Log) archived(ctx context.Context, from uint64, visit func(*Frame) error
 	return l.scan(ctx, broker.AuditStream, start, state.LastSeq, visit)
 }
 
+// ScanArchive visits every frame of the audit stream, up to a sequence of the log.
+func (l Log) ScanArchive(ctx context.Context, last uint64, visit func(*Frame) error) error {
+	state, err := l.State(ctx, broker.AuditStream)
+	if err != nil {
+		return err
+	}
+	return ignoreStop(l.scan(ctx, broker.AuditStream, max(state.FirstSeq, 1), state.LastSeq, func(f *Frame) error {
+		if f.Seq > last {
+			return ErrStop
+		}
+		return visit(f)
+	}))
+}
+
 // FirstSince returns a sequence of the log before which every frame that is
 // still kept, in the log or the audit stream, is older than a time.
 func (l Log) FirstSince(ctx context.Context, since task.Instant) (uint64, error) {

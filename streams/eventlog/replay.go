@@ -100,13 +100,22 @@ func (l Log) Load(ctx context.Context, witnessed uint64, warn func(error)) (*led
 	if reached := max(witnessed, archived, s.Seq); log.LastSeq < reached {
 		return nil, Damage("it ends at message %d, but it had reached message %d", log.LastSeq, reached)
 	}
-	if held := log.LastSeq + 1 - max(log.FirstSeq, 1); log.Msgs < held {
-		// The scan finds the first gap and names it.
-		err = l.Scan(ctx, max(log.FirstSeq, 1), log.LastSeq, func(*Frame) error { return nil })
-		return nil, cmp.Or(err, Damage("%d messages are missing", held-log.Msgs))
+	if err := cmp.Or(l.gapless(ctx, broker.LogStream), l.gapless(ctx, broker.AuditStream)); err != nil {
+		return nil, err
 	}
 	if err = l.Replay(ctx, s, log.LastSeq); errors.Is(err, ErrTrimmed) {
 		return nil, Damage("messages %d to %d are missing, and no snapshot covers them", s.Seq+1, max(log.FirstSeq, s.Seq+2)-1)
 	}
 	return s, err
+}
+
+func (l Log) gapless(ctx context.Context, stream string) error {
+	state, err := l.State(ctx, stream)
+	first := max(state.FirstSeq, 1)
+	if held := state.LastSeq + 1 - first; err == nil && state.Msgs < held {
+		// The scan finds the first gap and names it.
+		err = l.scan(ctx, stream, first, state.LastSeq, func(*Frame) error { return nil })
+		return cmp.Or(err, Damage("%d messages of %s are missing", held-state.Msgs, stream))
+	}
+	return err
 }

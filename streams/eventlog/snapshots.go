@@ -38,6 +38,12 @@ func (l Log) Snapshots(ctx context.Context) (all []Snapshot, err error) {
 	return all, err
 }
 
+// Pack writes a state as a snapshot holds it.
+func Pack(w io.Writer, s *ledger.State) error {
+	packed := s2.NewWriter(w, s2.WriterConcurrency(1))
+	return errors.Join(s.WriteSnapshot(packed), packed.Close())
+}
+
 // SaveSnapshot stores a state and reads it back against its digest. Then it
 // drops all snapshots but this one and the one before.
 func (l Log) SaveSnapshot(ctx context.Context, s *ledger.State) error {
@@ -45,10 +51,7 @@ func (l Log) SaveSnapshot(ctx context.Context, s *ledger.State) error {
 	defer cancel()
 	r, w := io.Pipe()
 	defer r.Close()
-	go func() {
-		packed := s2.NewWriter(w, s2.WriterConcurrency(1))
-		w.CloseWithError(errors.Join(s.WriteSnapshot(packed), packed.Close()))
-	}()
+	go func() { w.CloseWithError(Pack(w, s)) }()
 	name := Snapshot{s.Seq, s.Bytes}.String()
 	if err := l.PutObject(ctx, broker.SnapshotBucket, name, r); err != nil {
 		return fmt.Errorf("write snapshot: %w", err)

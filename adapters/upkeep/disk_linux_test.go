@@ -1,0 +1,100 @@
+package upkeep_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/belfry/belfry/adapters/server/servertest"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/broker"
+)
+
+// smallDisk mounts a file system in the test's own folder. fill leaves that many bytes of it free.
+func smallDisk(t *testing.T) (dir string, fill func(leave int64) (free func())) {
+	t.Helper()
+	mount := t.TempDir()
+	if err := syscall.Mount("tmpfs", mount, "tmpfs", 0, "size=48m"); err != nil {
+		t.Skipf("mounting a tmpfs is not allowed here: %v", err)
+	}
+	t.Cleanup(func() { check(t, syscall.Unmount(mount, syscall.MNT_DETACH)) })
+	ballast := filepath.Join(mount, "ballast")
+	return filepath.Join(mount, "data"), func(leave int64) func() {
+		_ = os.WriteFile(ballast, make([]byte, 48<<20), 0o600) // it stops when the disk is full
+		info, err := os.Stat(ballast)
+		check(t, err)
+		check(t, os.Truncate(ballast, info.Size()-leave))
+		return func() { check(t, os.Remove(ballast)) }
+	}
+}
+
+func awaitRecovery(s *servertest.Server) {
+	s.T.Helper()
+	servertest.Await(s.T, "writes resume", func() bool {
+		return s.Do("PUT", "/v1/tasks/after", `{"schedule": {"at": "2020-01-01T00:00:00Z"}, `+publishes+`}`).Status < 300
+	})
+	s.AwaitRun("after", task.Succeeded)
+	sound(s.Client)
+	s.Restart()
+	s.Must(http.StatusOK, "GET", "/v1/tasks/before", "")
+	sound(s.Client)
+}
+
+func TestAFullDiskRefusesWritesAndRecovers(t *testing.T) {
+	for name, leave := range map[string]int64{"into the reserve": 6 << 20, "to the last byte": 0} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, fill := smallDisk(t)
+			s := servertest.Start(t, "--data-dir", dir, "--disk-reserve", "8MiB")
+			s.Create(`{"name": "before", "schedule": {"every": "1s"}, ` + publishes + `}`)
+			free := fill(leave)
+			var r servertest.Response
+			servertest.Await(t, "writes are refused", func() bool {
+				r = s.Do("POST", "/v1/tasks", `{`+idle+`}`)
+				return r.Status == http.StatusInsufficientStorage
+			})
+			if !strings.Contains(r.Body, "disk_full") || r.Header.Get("Retry-After") == "" {
+				t.Errorf("the refusal is %+v", r)
+			}
+			s.Must(http.StatusOK, "GET", "/v1/tasks/before", "")
+			if leave > 0 {
+				s.AwaitRun("before", task.Succeeded)
+				s.Must(http.StatusOK, "POST", "/v1/tasks/before/pause", "")
+			}
+			free()
+			awaitRecovery(s)
+		})
+	}
+}
+
+// With no reserve, writes do fail, and NATS disables their stream.
+func TestAFailedWriteIsRecoveredFrom(t *testing.T) {
+	large := strings.Repeat("x", 100<<10)
+	for name, fails := range map[string]func(*servertest.Server) bool{
+		"to the log": func(s *servertest.Server) bool {
+			return s.Do("POST", "/v1/tasks", `{"schedule": {"at": "2200-01-01T00:00:00Z"}, "action": {"nats": {"subject": "belfry.out.x", "data": "`+large+`"}}}`).Status >= 500
+		},
+		"to another stream": func(s *servertest.Server) bool {
+			_, err := s.Log.JS.Publish(s.T.Context(), broker.OutputPrefix+"x", []byte(large))
+			return err != nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, fill := smallDisk(t)
+			s := servertest.Start(t, "--data-dir", dir, "--disk-reserve", "0")
+			s.Create(`{"name": "before", ` + idle + `}`)
+			sound(s.Client)
+			free := fill(0)
+			if !fails(s) {
+				t.Fatal("a write to a full disk was acknowledged")
+			}
+			free()
+			servertest.Await(t, "such writes resume", func() bool { return !fails(s) })
+			awaitRecovery(s)
+		})
+	}
+}
