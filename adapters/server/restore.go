@@ -48,7 +48,7 @@ func (s Store) Restore(ctx context.Context, file io.ReadSeeker, secretKey, reaso
 	}
 	if done.DataDir, done.HasKey = s.DataDir, secretKey != ""; done.HasKey {
 		if v, err := vault.New(secretKey); err != nil || v.Fingerprint() != done.KeyFingerprint {
-			return done, fmt.Errorf("%s is not the key that this backup was made with; give that key, or none", source)
+			return done, fmt.Errorf("%s is not the key that this backup was made with; give that key, or take this one away", source)
 		}
 	}
 	folder, err := datadir.Open(s.DataDir)

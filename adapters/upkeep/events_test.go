@@ -29,13 +29,13 @@ func TestEventsAnswerTheSameOnceTheLogIsTrimmed(t *testing.T) {
 	s := servertest.Start(t)
 	s.Set(time.Date(2100, 3, 1, 12, 0, 0, 0, time.UTC))
 	ana, auditor := s.As("ana@example.com", "operator"), s.As("eye@example.com", "auditor")
-	ana.Create(`{"name": "a", "schedule": {"at": "2200-01-01T00:00:00Z"}, "action": {"command": {"shell": "echo hidden"}}}`)
+	ana.Create(`{"name": "a", "schedule": {"at": "2200-01-01T00:00:00Z"}, "action": {"command": {"shell": "echo sesame"}}}`)
 	s.Advance(day)
 	ana.Must(http.StatusOK, "POST", "/v1/tasks/a/pause", "", "Belfry-Reason", "holiday")
 	gone := s.Create(`{"name": "gone", ` + idle + `}`)
 	s.Advance(day)
 	s.Must(http.StatusNoContent, "DELETE", "/v1/tasks/gone", "")
-	s.Must(http.StatusCreated, "PUT", "/v1/secrets/db", `{"value": "hidden"}`)
+	s.Must(http.StatusCreated, "PUT", "/v1/secrets/db", `{"value": "sesame"}`)
 
 	for range 2 {
 		for _, c := range []struct {
@@ -66,7 +66,7 @@ func TestEventsAnswerTheSameOnceTheLogIsTrimmed(t *testing.T) {
 		if e := events(ana, "type=task.paused")[0]; e.Actor != "ana@example.com" || e.Via != "rest" || e.Reason != "holiday" {
 			t.Errorf("the pause is %+v", e)
 		}
-		if all := auditor.Must(http.StatusOK, "GET", "/v1/events", ""); strings.Contains(all, "hidden") || strings.Contains(all, "hash") || strings.Contains(all, "sealed") {
+		if all := auditor.Must(http.StatusOK, "GET", "/v1/events", ""); strings.Contains(all, "sesame") || strings.Contains(all, "hash") || strings.Contains(all, "sealed") {
 			t.Errorf("an auditor sees %s", all)
 		}
 		s.Must(http.StatusNotFound, "GET", "/v1/tasks/gone?as_of=2100-03-01", "")

@@ -123,8 +123,8 @@ func TestUnusedJarVersionsAndLooseChunksGo(t *testing.T) {
 	if versions := servertest.Call[api.Jar](s.Client, "GET", "/v1/jars/j", "").Versions; len(versions) != 1 {
 		t.Errorf("%d versions are kept", len(versions))
 	}
-	// Each object is one chunk and its description.
-	if jars, snapshots := state(s, broker.JarsStream).Msgs, state(s, broker.SnapshotStream).Msgs; jars != 2 || snapshots != 4 {
-		t.Errorf("jars take %d messages, and snapshots %d", jars, snapshots)
+	// An object has one subject for its chunks and one for its description.
+	if jars, snapshots := state(s, broker.JarsStream).NumSubjects, state(s, broker.SnapshotStream).NumSubjects; jars != 2 || snapshots != 4 {
+		t.Errorf("jars take %d subjects, and snapshots %d", jars, snapshots)
 	}
 }

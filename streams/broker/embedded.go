@@ -116,10 +116,23 @@ func (e *embedded) shutDown() {
 // disables a stream until then. It does nothing for external servers.
 func (b *Broker) Revive() error { return b.revive(func(*embedded) bool { return true }) }
 
+// Disabled reports whether the embedded server has given up on a stream, or is down.
+func (b *Broker) Disabled() bool {
+	e := b.embedded
+	if e == nil {
+		return false
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.disabled()
+}
+
+func (e *embedded) disabled() bool { return e.server == nil || e.logger.disabled.Load() }
+
 // Mend revives the embedded server if a stream has been disabled, and the disk
 // takes writes again. The log's writer would only notice that of the log.
 func (b *Broker) Mend() error {
-	return b.revive(func(e *embedded) bool { return (e.server == nil || e.logger.disabled.Load()) && writable(e.cfg.Dir) })
+	return b.revive(func(e *embedded) bool { return e.disabled() && writable(e.cfg.Dir) })
 }
 
 func (b *Broker) revive(needed func(*embedded) bool) error {
@@ -127,14 +140,27 @@ func (b *Broker) revive(needed func(*embedded) bool) error {
 	if e == nil {
 		return nil
 	}
+	if restarted, err := e.restart(needed); !restarted || err != nil {
+		return err
+	}
+	// A caller that went on at once would fail again, and take that for a new fault.
+	for began := time.Now(); b.Conn.IsReconnecting() || b.Conn.FlushTimeout(Patience) != nil; time.Sleep(10 * time.Millisecond) {
+		if b.Conn.IsClosed() || time.Since(began) > time.Minute {
+			return errors.New("the embedded NATS server does not answer")
+		}
+	}
+	return nil
+}
+
+func (e *embedded) restart(needed func(*embedded) bool) (bool, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.closed || !needed(e) {
-		return nil
+		return false, nil
 	}
 	e.cfg.Log.Warn().Msg("restarting the embedded NATS server, so that it takes writes again")
 	e.shutDown()
-	return e.start()
+	return true, e.start()
 }
 
 // writable tries a write of a few frames' size.
