@@ -15,9 +15,33 @@ import (
 )
 
 type commands struct {
+	Schedule scheduleCommand `cmd:"" group:"Scheduling" help:"Upload a jar and schedule it, in one step."`
+	Preview  previewCommand  `cmd:"" group:"Scheduling" help:"Show a schedule in words and in times. Needs no server."`
+	Apply    applyCommand    `cmd:"" group:"Scheduling" help:"Make the tasks match a YAML file."`
+	Export   exportCommand   `cmd:"" group:"Scheduling" help:"Print tasks as the YAML that apply reads."`
+	Import   importCommands  `cmd:"" group:"Scheduling" help:"Convert a crontab into that YAML."`
+
+	Logs    logsCommand    `cmd:"" group:"Watching" help:"Print or follow the output of a task or a run."`
+	Why     whyCommand     `cmd:"" group:"Watching" help:"Say what happened to a task at a time, and why."`
+	Status  statusCommand  `cmd:"" group:"Watching" help:"Show the nodes, the leader and the queues."`
+	Console consoleCommand `cmd:"" group:"Watching" help:"Print a link that logs you in to the web console."`
+
+	Task     taskCommands     `cmd:"" group:"Managing" aliases:"tasks" help:"List, create, edit, pause and run tasks."`
+	Runs     runCommands      `cmd:"" group:"Managing" name:"run" aliases:"runs" help:"List, cancel and retry runs."`
+	Jar      jarCommands      `cmd:"" group:"Managing" aliases:"jars" help:"Upload jars and list their versions."`
+	Calendar calendarCommands `cmd:"" group:"Managing" aliases:"calendars" help:"Keep calendars of days off."`
+	Queue    queueCommands    `cmd:"" group:"Managing" aliases:"queues" help:"Limit and pause queues."`
+	Secret   secretCommands   `cmd:"" group:"Managing" aliases:"secrets" help:"Keep values that tasks use and nobody reads."`
+	User     userCommands     `cmd:"" group:"Managing" aliases:"users" help:"Add and change users, and log in."`
+	Key      keyCommands      `cmd:"" group:"Managing" aliases:"keys" help:"Make and revoke API keys."`
+
 	Serve             serveCommand  `cmd:"" group:"Server" help:"Run the server."`
 	Audit             auditCommands `cmd:"" group:"Server" help:"Read and check the history of changes."`
 	operationCommands `group:"Server"`
+
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands in a shell."`
+	Complete   completeCommand   `cmd:"" name:"__complete" hidden:""`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // Exit codes, beside a job's own.
@@ -58,14 +82,18 @@ func Main(args []string) int {
 		return exitInterrupted
 	}
 	note("belfry: %s", explain(err))
+	if _, misused := errors.AsType[usage](err); misused {
+		return exitUsage
+	}
 	return exitFailed
 }
 
 func newParser() *kong.Kong {
 	return kong.Must(&commands{},
 		kong.Name("belfry"),
-		kong.Description("Belfry runs jars, HTTP calls and commands on calendar schedules."),
+		kong.Description("Belfry runs jars, HTTP calls and commands on calendar schedules. To begin, start 'belfry serve', and then see 'belfry schedule --help'."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.Help(printHelp), kong.WithHyphenPrefixedParameters(true), // as in --jvm-arg -Xmx1g
 		kong.PostBuild(limitEnvironment), kong.DefaultEnvars("BELFRY"),
 	)
 }
@@ -93,10 +121,10 @@ func commandFirst(node *kong.Node, args []string) []string {
 	var words, flags []string
 	for len(args) > 0 && len(node.Children) > 0 && args[0] != "--" {
 		arg := args[0]
-		child := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == arg || slices.Contains(n.Aliases, arg) })
+		child := childOf(node, arg)
 		switch args = args[1:]; {
-		case child >= 0:
-			node, words = node.Children[child], append(words, arg)
+		case child != nil:
+			node, words = child, append(words, arg)
 		case arg == "help":
 			flags = append(flags, "--help")
 		case arg == "--version":
@@ -115,6 +143,15 @@ func commandFirst(node *kong.Node, args []string) []string {
 	return slices.Concat(words, flags, args)
 }
 
+func childOf(node *kong.Node, name string) *kong.Node {
+	for _, child := range node.Children {
+		if child.Name == name || slices.Contains(child.Aliases, name) {
+			return child
+		}
+	}
+	return nil
+}
+
 func takesValue(node *kong.Node, flag string) bool {
 	return slices.ContainsFunc(node.Flags, func(f *kong.Flag) bool { return "--"+f.Name == flag && !f.IsBool() }) ||
 		slices.ContainsFunc(node.Children, func(n *kong.Node) bool { return takesValue(n, flag) })
@@ -127,3 +164,8 @@ func fullName(c *kong.Context) string {
 	}
 	return "belfry" + name
 }
+
+// usage is a mistake in the command line that the parser could not see.
+type usage string
+
+func (u usage) Error() string { return string(u) }

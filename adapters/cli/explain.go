@@ -1,13 +1,34 @@
 package cli
 
-import "strings"
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/belfry/belfry/adapters/client"
+)
 
 // inCommands respells the next steps that the server gives in terms of REST.
 var inCommands = strings.NewReplacer(
 	"add owner=", "add --owner",
 	"PUT /v1/calendars/{name}", "'belfry calendar set'",
-	"PUT /v1/jars/{name}", "'belfry jar upload'",
 	"PUT /v1/secrets/{name}", "'belfry secret set'",
+	"send Authorization: Bearer TOKEN", "check --token or BELFRY_TOKEN",
+	"check its spelling against /docs", "check its spelling and its indent",
 )
 
-func explain(err error) string { return inCommands.Replace(err.Error()) }
+var namedRoute = regexp.MustCompile(`PUT /v1/(jars|tasks)/[\w.:-]+`)
+
+// explain words an error for someone at a command line.
+func explain(err error) string {
+	text := namedRoute.ReplaceAllStringFunc(inCommands.Replace(err.Error()), func(route string) string {
+		if name, isJar := strings.CutPrefix(route, "PUT /v1/jars/"); isJar {
+			return "'belfry jar upload FILE --name " + name + "'"
+		}
+		return "'belfry task edit' or 'belfry apply'"
+	})
+	if _, silent := errors.AsType[*client.Unreachable](err); silent {
+		text += "; is the server running?"
+	}
+	return text
+}

@@ -5,16 +5,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
+
+	"github.com/belfry/belfry/adapters/client"
 )
 
 // printer chooses between words for people and JSON for scripts.
@@ -89,15 +92,75 @@ func details(pairs ...string) {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// when shows an instant in the caller's zone.
-func when(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.Local().Format("2006-01-02 15:04:05 MST")
-}
-
 // counted is "1 task" or "1,200 tasks".
 func counted[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// shorten keeps a cell from pushing a table off the screen.
+func shorten(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+// unlessZero leaves a cell empty for a number that is not set.
+func unlessZero[N int | float64](n N) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprint(n)
+}
+
+// shellWords joins words so that they can be pasted into a shell.
+func shellWords(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// listing says how a list is shown.
+type listing[T any] struct {
+	// columns holds the headings, with commas.
+	columns string
+	row     func(T) []string
+	// empty is said in place of a table with no rows.
+	empty string
+	// limit bounds the rows if it is above zero.
+	limit int
+}
+
+func (l listing[T]) print(p printer, items iter.Seq2[T, error]) error {
+	probe := 0
+	if l.limit > 0 {
+		probe = l.limit + 1
+	}
+	all, err := client.Collect(items, probe)
+	if err != nil {
+		return err
+	}
+	if len(all) == probe && probe > 0 {
+		all = all[:l.limit]
+		defer note("There are more; --limit 0 lists all.")
+	}
+	return p.show(all, func() { l.table(all) })
+}
+
+func (l listing[T]) table(all []T) {
+	if len(all) == 0 {
+		note("%s", l.empty)
+		return
+	}
+	rows := [][]string{strings.Split(l.columns, ",")}
+	for _, item := range all {
+		rows = append(rows, l.row(item))
+	}
+	table(rows...)
 }

@@ -11,20 +11,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/belfry/belfry/adapters/client"
 	"github.com/belfry/belfry/adapters/datadir"
 )
 
 // remote is embedded in each command that calls a server.
 type remote struct {
-	URL     string `group:"Server" env:"BELFRY_URL" placeholder:"URL" help:"The server. By default the one that runs on the data folder."`
-	Token   string `group:"Server" env:"BELFRY_TOKEN" placeholder:"TEXT" help:"An API key or a login token. By default the local server's admin token."`
-	DataDir string `group:"Server" type:"path" placeholder:"DIR" help:"The local server's data folder."`
-	CACert  string `group:"Server" name:"ca-cert" env:"BELFRY_CA_CERT" placeholder:"FILE" help:"Trust this authority (PEM) for an https server."`
-	Owner   string `group:"Server" placeholder:"USER" help:"For admins and auditors: whose objects are meant."`
-	Reason  string `group:"Server" placeholder:"TEXT" help:"Why you make this change, for the audit log."`
+	URL     string `group:"Connection" env:"BELFRY_URL" placeholder:"URL" help:"The server. By default the one that runs on the data folder."`
+	Token   string `group:"Connection" env:"BELFRY_TOKEN" placeholder:"TEXT" help:"An API key or a login token. By default the local server's admin token."`
+	DataDir string `group:"Connection" type:"path" placeholder:"DIR" help:"The local server's data folder."`
+	CACert  string `group:"Connection" name:"ca-cert" env:"BELFRY_CA_CERT" placeholder:"FILE" help:"Trust this authority (PEM) for an https server."`
+	Owner   string `group:"Connection" placeholder:"USER" help:"For admins and auditors: whose objects are meant."`
+	Reason  string `group:"Connection" placeholder:"TEXT" help:"Why you make this change, for the audit log."`
 	printer
 }
+
+// AfterApply lets a command's Run take a *client.Client.
+func (r *remote) AfterApply(k *kong.Context) error { return k.BindToProvider(r.connect) }
 
 // connect returns a client of the server that the flags name.
 func (r *remote) connect() (*client.Client, error) {
@@ -32,6 +37,10 @@ func (r *remote) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.client(address, token)
+}
+
+func (r *remote) client(address, token string) (*client.Client, error) {
 	c, err := client.New(address, token)
 	if err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
@@ -49,20 +58,12 @@ func (r *remote) locate() (address, token string, err error) {
 	if token = strings.TrimSpace(r.Token); r.URL != "" && token != "" {
 		return r.URL, token, nil
 	}
-	folder := r.DataDir
-	if folder == "" {
-		folder, err = datadir.Default()
-	}
-	if err == nil {
-		address, err = datadir.Read(folder, datadir.URLFile)
-	}
+	folder, address, err := r.local()
 	switch {
 	case r.URL != "" && strings.TrimRight(r.URL, "/") != address:
 		return "", "", errors.New("--url needs --token or BELFRY_TOKEN: the local admin token goes only to the local server")
-	case errors.Is(err, fs.ErrNotExist):
-		return "", "", fmt.Errorf("no server is running on %s; start one with 'belfry serve', or name another with --url and --token", folder)
 	case err != nil:
-		return "", "", fmt.Errorf("find the local server: %w; name it with --url and --token", err)
+		return "", "", err
 	case token != "":
 		return address, token, nil
 	}
@@ -72,6 +73,21 @@ func (r *remote) locate() (address, token string, err error) {
 		}
 	}
 	return address, token, nil
+}
+
+// local finds the data folder, and the address of the server that runs on it.
+func (r *remote) local() (folder, address string, err error) {
+	if folder = r.DataDir; folder == "" {
+		if folder, err = datadir.Default(); err != nil {
+			return "", "", err
+		}
+	}
+	if address, err = datadir.Read(folder, datadir.URLFile); errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("no server is running on %s; start one with 'belfry serve', or name another with --url and --token", folder)
+	} else if err != nil {
+		err = fmt.Errorf("find the local server: %w; name it with --url and --token", err)
+	}
+	return folder, address, err
 }
 
 func trusting(file string) (*http.Transport, error) {

@@ -16,6 +16,11 @@ type serveCommand struct {
 	server.Flags
 }
 
+func (*serveCommand) Help() string {
+	return help("With no flags it keeps its data in your data folder and listens on loopback, where the other commands find it.",
+		"belfry serve", "belfry serve --data-dir /var/lib/belfry --job-path /srv/reports:rw")
+}
+
 func (c *serveCommand) Run(ctx context.Context) error {
 	logger := c.logger()
 	s, err := server.Start(ctx, server.Config{Flags: c.Flags, Version: version(), Logger: logger})

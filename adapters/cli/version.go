@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"runtime"
 	"runtime/debug"
 )
 
@@ -13,4 +14,17 @@ func version() string {
 		return info.Main.Version
 	}
 	return cmp.Or(release, "devel")
+}
+
+type versionCommand struct{ printer }
+
+func (*versionCommand) Help() string { return help("", "belfry version") }
+
+func (c *versionCommand) Run() error {
+	build := struct {
+		Version  string `json:"version"`
+		Go       string `json:"go"`
+		Platform string `json:"platform"`
+	}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return c.show(build, func() { say("belfry %s (%s, %s)", build.Version, build.Go, build.Platform) })
 }

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/client"
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/problem"
+)
+
+// maxKept bounds the objects whose last state an export keeps in memory.
+const maxKept = 50_000
+
+// entry is an event with what it changed.
+type entry struct {
+	api.Event
+	// Object names what the event is about.
+	Object  string   `json:"object,omitempty"`
+	Changes []change `json:"changes,omitempty"`
+	// Note says why a change shows no fields.
+	Note string `json:"note,omitempty"`
+}
+
+// past finds the state that an event replaced. The event that set it may have
+// been left out by a filter, so it reads events of its own.
+type past struct {
+	server *client.Client
+	// tasks holds the latest definition seen of each task.
+	tasks map[string]api.EventData
+	// catalog holds all events of a kind of object, by their type's first word.
+	catalog map[string][]api.Event
+}
+
+func newPast(server *client.Client) *past {
+	return &past{server, map[string]api.EventData{}, map[string][]api.Event{}}
+}
+
+func (p *past) explain(ctx context.Context, e api.Event) (entry, error) {
+	if e.TaskID != "" {
+		return p.ofTask(ctx, e)
+	}
+	out := entry{Event: e}
+	key, name := identify(e)
+	if out.Object = name; !strings.HasSuffix(e.Type, ".saved") {
+		return out, nil
+	}
+	noun, _, _ := strings.Cut(e.Type, ".")
+	if all := p.catalog[noun]; len(all) == 0 || all[len(all)-1].Seq < e.Seq {
+		var err error
+		if p.catalog[noun], err = client.Collect(p.server.Events(ctx, client.EventFilter{Type: noun}), 0); err != nil {
+			return out, err
+		}
+	}
+	var before api.EventData
+	for _, earlier := range slices.Backward(p.catalog[noun]) {
+		if other, _ := identify(earlier); earlier.Seq < e.Seq && other == key {
+			if earlier.Type == e.Type {
+				before = earlier.Data
+			}
+			break
+		}
+	}
+	out.Changes = catalogChanges(before, e.Data)
+	if len(out.Changes) == 0 && e.Data.User != nil {
+		out.Note = "the password changed"
+	}
+	return out, nil
+}
+
+// identify returns what tells an event's object from others of its kind, and its name.
+func identify(e api.Event) (key, name string) {
+	switch d := e.Data; {
+	case d.Jar != nil:
+		return d.Owner + "/" + d.Jar.Name, d.Jar.Name
+	case d.Secret != nil:
+		return d.Owner + "/" + d.Secret.Name, d.Secret.Name
+	case d.Calendar != nil:
+		return d.Calendar.Name, d.Calendar.Name
+	case d.Queue != nil:
+		return d.Queue.Name, d.Queue.Name
+	case d.User != nil:
+		return fmt.Sprint(d.User.ID), d.User.Email
+	case d.Key != nil:
+		return d.Key.ID, d.Key.ID
+	}
+	return "", e.Data.Node
+}
+
+func catalogChanges(before, after api.EventData) []change {
+	changes := slices.Concat(diff(before.Jar, after.Jar), diff(before.Calendar, after.Calendar), diff(before.Queue, after.Queue), diff(before.User, after.User))
+	return slices.DeleteFunc(changes, func(c change) bool {
+		return slices.Contains([]string{"id", "name", "email", "owner", "created_at", "uploaded_at", "versions"}, c.Field) || c.From == nil && string(c.To) == "false"
+	})
+}
+
+func (p *past) ofTask(ctx context.Context, e api.Event) (entry, error) {
+	out, after := entry{Event: e}, e.Data
+	before, known := p.tasks[e.TaskID]
+	created := ledger.Type(e.Type) == ledger.TaskCreated
+	if !created && (!known || after.Task != nil && after.Version != before.Version+1) {
+		before = api.EventData{}
+		for earlier, err := range p.server.Events(ctx, client.EventFilter{Task: e.TaskID}) {
+			if err != nil && !errors.Is(err, problem.NotFound) {
+				return out, err
+			} else if earlier.Seq >= e.Seq {
+				break
+			} else if earlier.Data.Task != nil {
+				before = earlier.Data
+			}
+		}
+	}
+	switch {
+	case after.Task == nil:
+		after = before
+	case created:
+		out.Changes = slices.DeleteFunc(diff(nil, after.Task), func(c change) bool { return c.Field == "name" })
+	case before.Task == nil:
+		out.Note = "the version before it is not kept, or was another user's"
+	default:
+		out.Changes = diff(&api.Task{Spec: *before.Task, Owner: before.Owner}, &api.Task{Spec: *after.Task, Owner: after.Owner})
+		if len(out.Changes) == 0 {
+			out.Note = "no field that you may see changed"
+		}
+	}
+	if len(p.tasks) == maxKept {
+		clear(p.tasks)
+	}
+	if p.tasks[e.TaskID], out.Object = after, e.TaskID; after.Task != nil {
+		out.Object = cmp.Or(after.Task.Name, e.TaskID)
+	}
+	return out, nil
+}

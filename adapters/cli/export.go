@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/client"
+	"github.com/belfry/belfry/adapters/taskfile"
+	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/task"
+)
+
+type exportCommand struct {
+	AllOwners bool `help:"For admins: everyone's tasks, each with its owner."`
+	taskFilters
+	remote
+}
+
+func (*exportCommand) Help() string {
+	return help("It prints your named tasks. Jars, calendars, secrets and pauses are not in it; 'belfry backup' copies a whole server.",
+		"belfry export > tasks.yaml", "belfry export --label team=finance > finance.yaml")
+}
+
+func (c *exportCommand) Run(ctx context.Context, server *client.Client) error {
+	me, err := server.User(ctx, "me")
+	if err != nil {
+		return err
+	}
+	if me.Role == account.Auditor {
+		note("An auditor's export holds %s for private values, so it is not for applying.", task.Hidden)
+	}
+	if !c.AllOwners {
+		server = ownedBy(server, "")
+	}
+	// All are read before any is printed, so that a failure leaves no file that looks whole.
+	named, unnamed, err := c.read(ctx, server)
+	if err != nil {
+		return err
+	}
+	if unnamed > 0 {
+		note("Left out %s with no name, which apply could not match. Name one with 'belfry task edit ID --name NAME'.", counted(unnamed, "task"))
+	}
+	if c.JSON {
+		return c.tasksAsJSON(named)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	file := taskfile.NewWriter(out)
+	for _, t := range named {
+		if t.Status == task.Active {
+			file.Task(t)
+		} else {
+			file.Task(t, "It was "+string(t.Status)+" when it was exported.")
+		}
+	}
+	return cmp.Or(file.Close(), out.Flush())
+}
+
+func (c *exportCommand) read(ctx context.Context, server *client.Client) (named []api.Task, unnamed int, err error) {
+	count := startProgress("Reading tasks", 0, inItems)
+	defer count.stop()
+	for t, err := range server.Tasks(ctx, c.filter()) {
+		if err != nil {
+			return nil, 0, err
+		}
+		if !c.AllOwners {
+			t.Owner = ""
+		}
+		if count.add(1); t.Name == "" {
+			unnamed++
+		} else {
+			named = append(named, api.Task{Spec: t.Spec, Owner: t.Owner, Status: t.Status})
+		}
+	}
+	return named, unnamed, nil
+}
+
+// tasksAsJSON prints the same file as JSON, which apply reads too.
+func (p printer) tasksAsJSON(tasks []api.Task) error {
+	return p.show(struct {
+		Tasks []api.Task `json:"tasks"`
+	}{append([]api.Task{}, tasks...)}, nil)
+}

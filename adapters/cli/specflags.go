@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// scheduleFlags spell a schedule.
+type scheduleFlags struct {
+	Cron        string    `xor:"kind" placeholder:"LINE" help:"By a cron line, such as '0 9 * * MON' or @daily."`
+	Every       string    `xor:"kind" placeholder:"TIME" help:"At an interval, such as 5s, 15m, 1d or 1mo."`
+	At          string    `xor:"kind" placeholder:"WHEN" help:"Once, such as '2031-03-05 09:00' or 'tomorrow 09:00'."`
+	In          string    `xor:"kind" placeholder:"TIME" help:"Once, this long from now."`
+	AfterFinish string    `xor:"kind" placeholder:"TIME" help:"This long after each run has ended."`
+	RRule       string    `xor:"kind" name:"rrule" placeholder:"RULE" help:"By an iCalendar rule, such as 'FREQ=MONTHLY;BYDAY=-1FR;BYHOUR=9'."`
+	Timezone    string    `placeholder:"ZONE" aliases:"tz" help:"Such as Europe/Lisbon. Yours by default."`
+	Start       string    `placeholder:"WHEN" help:"Not before this."`
+	End         string    `placeholder:"WHEN" help:"Not after this."`
+	Only        []dayRule `sep:"none" placeholder:"DAYS" help:"Only on these days: a date, monday, weekday, weekend, or fields such as month=12,day=25. Repeatable."`
+	Except      []dayRule `sep:"none" placeholder:"DAYS" help:"Never on these days. Repeatable."`
+	Calendar    string    `placeholder:"NAME" help:"A calendar of days off."`
+	Roll        string    `placeholder:"WHERE" help:"What becomes of a time on a day off: skip (the default), previous or next."`
+}
+
+// given returns what the flags say, with no defaults.
+func (f *scheduleFlags) given() (schedule.Spec, error) {
+	s := schedule.Spec{
+		Cron: f.Cron, Every: f.Every, At: f.At, AfterFinish: f.AfterFinish, RRule: strings.ReplaceAll(f.RRule, `\n`, "\n"),
+		Timezone: f.Timezone, Start: f.Start, End: f.End, Calendar: f.Calendar, Roll: f.Roll,
+	}
+	for _, rule := range f.Only {
+		s.Only = append(s.Only, rule.DayRule)
+	}
+	for _, rule := range f.Except {
+		s.Except = append(s.Except, rule.DayRule)
+	}
+	now := time.Now()
+	if loc, err := schedule.ParseZone(f.Timezone); err == nil && f.Timezone != "" {
+		now = now.In(loc)
+	}
+	for _, text := range []*string{&s.At, &s.Start, &s.End} {
+		if !clockOnly.MatchString(*text) { // which day that means is not for us to guess
+			*text = withDate(*text, now)
+		}
+	}
+	if f.In != "" {
+		wait, err := schedule.ParseDuration(f.In)
+		if err != nil {
+			return s, fmt.Errorf("--in: %w", err)
+		}
+		s.At = now.Add(wait).Format(time.RFC3339)
+	}
+	return s, nil
+}
+
+// spec returns a whole schedule, in the caller's zone unless it names its own.
+func (f *scheduleFlags) spec() (schedule.Spec, error) {
+	s, err := f.given()
+	if err != nil {
+		return s, err
+	}
+	if cmp.Or(s.Cron, s.Every, s.At, s.AfterFinish, s.RRule) == "" {
+		return s, usage("say when, with one of --cron, --every, --at, --in, --after-finish and --rrule")
+	}
+	if s.Timezone == "" {
+		zone, err := callerZone()
+		if err != nil {
+			return s, err
+		}
+		s.Timezone = s.WithDefaults(time.Now(), zone, nil).Timezone
+	}
+	return s, nil
+}
+
+// dayRule is the value of --only or --except.
+type dayRule struct{ schedule.DayRule }
+
+func (d *dayRule) UnmarshalText(text []byte) (err error) {
+	for part := range strings.SplitSeq(strings.ToLower(string(text)), ",") {
+		before := d.DayRule
+		name, value, named := strings.Cut(strings.TrimSpace(part), "=")
+		if !named {
+			switch value = strings.TrimSuffix(name, "s"); {
+			case value == "weekday" || value == "weekend":
+				name = "day_type"
+			case strings.ContainsAny(value, "0123456789"):
+				name = "date"
+			default:
+				name = "weekday"
+			}
+		}
+		var twice bool
+		switch name {
+		case "date":
+			d.Date, twice = value, before.Date != ""
+		case "weekday":
+			d.Weekday, twice = value, before.Weekday != ""
+		case "day_type":
+			d.DayType, twice = value, before.DayType != ""
+		case "month":
+			d.Month, twice = schedule.Month(value), before.Month != ""
+		case "nth":
+			d.Nth, twice = schedule.Nth(value), before.Nth != ""
+		case "day":
+			d.Day, err = strconv.Atoi(value)
+			twice = before.Day != 0
+		case "year":
+			d.Year, err = strconv.Atoi(value)
+			twice = before.Year != 0
+		default:
+			return fmt.Errorf("%q is not one of date, day, weekday, day_type, month, year and nth", name)
+		}
+		if err != nil {
+			return fmt.Errorf("%s is a number", name)
+		} else if twice {
+			return fmt.Errorf("one rule has one %s; repeat the flag for another", name)
+		}
+	}
+	return nil
+}
+
+// policyFlags spell all of a task but its name, its times and its action.
+type policyFlags struct {
+	Count         int         `placeholder:"N" help:"Stop after this many scheduled runs."`
+	Timeout       string      `placeholder:"TIME" help:"End an attempt after this long."`
+	Attempts      int         `placeholder:"N" help:"Attempts for each run, the first included."`
+	Backoff       string      `placeholder:"TIME" help:"The wait before the second attempt. It doubles each time."`
+	Overlap       string      `placeholder:"POLICY" help:"While a run is unfinished: skip (the default), queue, allow or replace."`
+	CatchUp       string      `placeholder:"POLICY" help:"After an outage: latest (the default), all or none."`
+	CatchUpWindow string      `placeholder:"TIME" help:"Due times older than this are missed."`
+	OnLost        string      `placeholder:"POLICY" help:"When an attempt's result is unknown: retry (the default) or fail."`
+	OnFailure     string      `placeholder:"POLICY" help:"When a run has failed: continue (the default), pause or stop."`
+	Jitter        string      `placeholder:"TIME" help:"Delay each run by up to this long."`
+	Notify        string      `placeholder:"URL" help:"Call this when runs fail, or are missed, lost or late."`
+	Queue         string      `placeholder:"NAME" help:"The queue."`
+	Label         task.Labels `short:"l" mapsep:"none" placeholder:"NAME=VALUE" help:"A label. Repeatable."`
+	Description   string      `placeholder:"TEXT" help:"Free text for people."`
+}
+
+func (f *policyFlags) task(name string, times schedule.Spec, action task.Action) task.Spec {
+	times.Count = f.Count
+	s := task.Spec{
+		Name: name, Description: f.Description, Schedule: times, Action: action, Timeout: f.Timeout,
+		Overlap: task.Overlap(f.Overlap), CatchUp: task.CatchUp(f.CatchUp), CatchUpWindow: f.CatchUpWindow,
+		OnLost: task.OnLost(f.OnLost), OnFailure: task.OnFailure(f.OnFailure), Jitter: f.Jitter, Queue: f.Queue, Labels: f.Label,
+	}
+	if f.Attempts != 0 || f.Backoff != "" {
+		s.Retry = &task.Retry{MaxAttempts: f.Attempts, Backoff: f.Backoff}
+	}
+	if f.Notify != "" {
+		s.Notify = &task.Notify{URL: f.Notify}
+	}
+	return s
+}
+
+// processFlags spell how a jar or a command starts.
+type processFlags struct {
+	JVMArg []string `name:"jvm-arg" sep:"none" placeholder:"ARG" help:"An argument for the JVM, such as -Xmx1g. Repeatable."`
+	Env    task.Env `short:"e" mapsep:"none" placeholder:"NAME=VALUE" help:"An environment variable, which may name a secret. Repeatable."`
+	Dir    string   `placeholder:"DIR" help:"The working folder, inside a --job-path of the server. By default one of the task's own."`
+}
+
+func (f *processFlags) jar(name string, args []string) task.Action {
+	return task.Action{Jar: &task.JarAction{Name: name, Args: args, JVMArgs: f.JVMArg, Env: f.Env, Dir: f.Dir}}
+}
