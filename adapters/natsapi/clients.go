@@ -80,7 +80,7 @@ var (
 		"CONSUMER.INFO.", "CONSUMER.NAMES.", "CONSUMER.LIST.", "CONSUMER.MSG.NEXT.", "CONSUMER.DELETE.",
 	}
 
-	errInbox     = errors.New("replies and deliveries must go to a subject under " + broker.ClientInbox)
+	errInbox     = errors.New("replies and deliveries must go to " + broker.ClientInbox + ">")
 	errExecutors = errors.New("the executors' consumers are not open to clients")
 	errReadOnly  = errors.New("clients may only read, and only " + strings.Join(readable, ", "))
 )

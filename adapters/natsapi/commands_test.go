@@ -73,7 +73,7 @@ func TestRefusalsAndIdempotencyAreThoseOfREST(t *testing.T) {
 	member := s.As("m@example.com", "member")
 	c := connect(t, s.NATSURL(), member.Token)
 	for _, body := range []string{
-		`{"schedule": {"cron": "61 * * * *"}, "action": {"http": {"url": "https://example.com"}}}`, `{"nmae": "x"}`, `{"name": `,
+		`{"schedule": {"cron": "61 * * * *"}, "action": {"http": {"url": "https://example.com"}}}`, `{"title": "x"}`, `{"name": `,
 		`{"schedule": {"every": "1h"}, "action": {"command": {"shell": "true"}}}`,
 	} {
 		want := member.Do("POST", "/v1/tasks", body)

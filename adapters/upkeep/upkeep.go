@@ -147,7 +147,8 @@ func (k *Keeper) pacer(ctx context.Context) func() {
 	const step = 20 * time.Millisecond
 	left := maxYield
 	return func() {
-		for ; left > 0 && k.cfg.Node.Busy() && sleep(ctx, step); left -= step {
+		for left > 0 && k.cfg.Node.Busy() && sleep(ctx, step) {
+			left -= step
 		}
 	}
 }

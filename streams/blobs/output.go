@@ -21,6 +21,7 @@ const (
 	chunkSize    = 256 << 10
 	flushGap     = 100 * time.Millisecond
 	publishTime  = 15 * time.Second
+	replicaWaits = 10
 	offsetHeader = "Belfry-Offset"
 )
 
@@ -147,13 +148,17 @@ func (s Store) ReadOutput(t ledger.Ticket) *OutputReader {
 // CopyTo writes what has been stored since the last call. A line stands in for
 // each part that was not kept. size is the whole output's, or zero while it is unknown.
 func (r *OutputReader) CopyTo(ctx context.Context, w io.Writer, size int64) error {
-	for size == 0 || r.offset < size {
+	for waits := 0; size == 0 || r.offset < size; {
 		chunks, err := r.store.Read(ctx, broker.OutputStream, r.subject, r.seq+1, 64)
 		if err != nil {
 			return fmt.Errorf("read output: %w", err)
 		}
 		if len(chunks) == 0 {
-			break
+			// On a cluster the replica that answered may be a moment behind.
+			if waits++; size == 0 || r.store.Embedded() || waits > replicaWaits {
+				break
+			}
+			time.Sleep(flushGap)
 		}
 		for _, chunk := range chunks {
 			offset, _ := strconv.ParseInt(chunk.Header.Get(offsetHeader), 10, 64)
