@@ -19,7 +19,7 @@ import (
 // the real main class, so the JVM has by then loaded and initialised that class,
 // just as it does without the wrapper. It needs no agent and no JVM option.
 const timedSource = `public class Timed extends %[1]s {
-  public static void main(String[] args) throws Exception {
+  public static void main(String[] args) {
     long began = System.nanoTime();
     java.time.Instant now = java.time.Instant.now();
     System.out.println(now.getEpochSecond() * 1000000000L + now.getNano() - (System.nanoTime() - began));

@@ -89,6 +89,7 @@ func (b *bench) restart(ctx context.Context, s *session, size int) error {
 	ours := s.system.(*belfry)
 	for range b.repeat {
 		s.stop()
+		ours.close() // its kept connections died with the server
 		start := time.Now()
 		if err := ours.serve(ctx); err != nil {
 			return err
