@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"cmp"
 	"errors"
 	"reflect"
 	"strings"
@@ -53,9 +52,12 @@ func (r *Router) catalogRoutes() {
 		body: reflect.TypeFor[api.Calendar](), raw: "text/calendar", example: `{"dates": ["2027-12-25", "2028-01-01"]}`,
 		about: "From a list of dates or an .ics file. The tasks that use it are rescheduled.",
 	}, func(c call, in *namePath) (*reply[api.Calendar], error) {
+		if err := c.MustAdmin("saving a calendar"); err != nil {
+			return nil, err
+		}
 		var given api.Calendar
 		body, err := ReadBody(c.response, c.request, api.MaxCalendar)
-		if err = cmp.Or(c.MustAdmin("saving a calendar"), err); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		if strings.HasPrefix(strings.ToLower(c.request.Header.Get("Content-Type")), "text/calendar") {

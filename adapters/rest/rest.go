@@ -4,6 +4,7 @@ package rest
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
@@ -12,9 +13,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	json "github.com/goccy/go-json"
 	"github.com/rs/zerolog"
 	"github.com/swaggest/swgui/v5emb"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/service"
@@ -32,6 +33,8 @@ type Router struct {
 
 	service *service.Service
 	log     zerolog.Logger
+	// batches counts the bytes of the batches in hand.
+	batches *semaphore.Weighted
 }
 
 // bearer names the security scheme.
@@ -71,7 +74,7 @@ func New(svc *service.Service, version string, log zerolog.Logger) *Router {
 		return out.Encode(v)
 	}}
 	cfg.Formats = map[string]huma.Format{"application/json": format, "json": format}
-	r := &Router{Mux: http.NewServeMux(), service: svc, log: log}
+	r := &Router{Mux: http.NewServeMux(), service: svc, log: log, batches: semaphore.NewWeighted(batchMemory)}
 	r.API = humago.New(r.Mux, cfg)
 	r.taskRoutes()
 	r.runRoutes()

@@ -1,12 +1,15 @@
 package rest
 
 import (
+	"context"
 	"net/http"
 	"reflect"
 	"strconv"
+	"time"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/service"
+	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -33,6 +36,25 @@ func (c call) tagged(v api.Task, err error) (api.Task, error) {
 	return v, err
 }
 
+// Batches are held whole, so only this much of them is read at once. The rest wait their turn.
+const (
+	batchMemory = 2 * api.MaxBatchSize
+	batchWait   = 10 * time.Second
+)
+
+func (r *Router) admitBatch(c call) (release func(), err error) {
+	size := c.request.ContentLength
+	if size < 0 || size > api.MaxBatchSize {
+		size = api.MaxBatchSize
+	}
+	ctx, cancel := context.WithTimeout(c, batchWait)
+	defer cancel()
+	if r.batches.Acquire(ctx, size) != nil {
+		return nil, problem.New(problem.Unavailable, "too many batches are being saved at once").Try("try again in a moment")
+	}
+	return func() { r.batches.Release(size) }, nil
+}
+
 func (r *Router) taskRoutes() {
 	const tag = "Tasks"
 	svc := r.service
@@ -48,6 +70,11 @@ func (r *Router) taskRoutes() {
 		route: "POST /v1/tasks/batch", id: "saveTasks", tag: tag, summary: "Save many tasks", body: reflect.TypeFor[taskBatch](), example: `{"tasks": [` + exampleTask + `]}`,
 		about: "Each task succeeds or fails by itself. A named one replaces the task of that name.",
 	}, func(c call, _ *struct{}) (*reply[api.BatchResult], error) {
+		release, err := r.admitBatch(c)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
 		var given api.Batch
 		body, err := ReadBody(c.response, c.request, api.MaxBatchSize)
 		if err == nil {

@@ -35,9 +35,13 @@ func (s *Server) startExecutor(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	queues := cfg.Queues
+	if len(queues) > 0 {
+		queues = append(slices.Clip(queues), ledger.NoticeQueue)
+	}
 	x, err := executor.New(ctx, executor.Config{
 		Executor: ledger.Executor{
-			ID: cfg.NodeName + "/" + s.Node.ID, Node: cfg.NodeName, Queues: cfg.Queues,
+			ID: cfg.NodeName + "/" + s.Node.ID, Node: cfg.NodeName, Queues: queues,
 			Processes: cfg.MaxProcesses, Requests: cfg.MaxRequests, Local: s.Log.Embedded(),
 		},
 		Submit: s.Node.Submit, Blobs: store, Vault: s.vault, Runners: runners, Renew: box.Renew,

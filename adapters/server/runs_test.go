@@ -140,8 +140,8 @@ func TestSlowHostDelaysNoOther(t *testing.T) {
 
 func TestNotifyAndMetrics(t *testing.T) {
 	t.Parallel()
-	s, r := servertest.Start(t), newReceiver(t)
-	one := callTask("", now, r.URL+"/500", `, "retry": {"max_attempts": 1}, "notify": {"url": "`+r.URL+`/pager", "on": ["failed"]}`)
+	s, r := servertest.Start(t, "--queues", "mail"), newReceiver(t)
+	one := callTask("", now, r.URL+"/500", `, "queue": "mail", "retry": {"max_attempts": 1}, "notify": {"url": "`+r.URL+`/pager", "on": ["failed"]}`)
 	s.Must(200, "POST", "/v1/tasks/batch", `{"tasks": [`+one+strings.Repeat(","+one, 199)+`]}`)
 	var notice ledger.NoticeBody
 	servertest.Await(t, "every failure is reported", func() bool {

@@ -98,6 +98,9 @@ func (b *batchRun) round(ctx context.Context) error {
 }
 
 func (b *batchRun) prepareItem(i int) (save ledger.Save, err error) {
+	if len(b.tasks[i]) > task.MaxSize {
+		return save, task.TooLarge(len(b.tasks[i]))
+	}
 	var edit Edit
 	if err := api.Decode(b.tasks[i], &edit.Task); err != nil {
 		return save, err

@@ -6,9 +6,11 @@ import (
 
 	"github.com/belfry/belfry/adapters/cli"
 	"github.com/belfry/belfry/adapters/sandbox"
+	"github.com/belfry/belfry/adapters/server"
 )
 
 func main() {
 	sandbox.Supervise()
+	server.TuneGC()
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -3,7 +3,6 @@ package ledger
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/belfry/belfry/domain/schedule"
@@ -146,7 +145,7 @@ func (tx *Tx) delay(t *task.Task, following task.Instant) (why string, behind bo
 	case t.Next <= tx.Outage.To && tx.Outage.From != 0 && t.Updated <= tx.Outage.To:
 		return fmt.Sprintf("the server was down from %s to %s", min(tx.Outage.From, t.Next), tx.Outage.To), true
 	case following != 0 && following <= tx.Now, late >= task.LateAfter, t.Traits().Window != 0 && late > max(t.Traits().Window, time.Second):
-		return fmt.Sprintf("the scheduler only got to it at %s, because its clock jumped or it was suspended or overloaded", tx.Now), true
+		return fmt.Sprintf("the scheduler only got to it at %s, because its clock jumped, its disk was full, or it was suspended or overloaded", tx.Now), true
 	}
 	return "", false
 }
@@ -210,14 +209,18 @@ func (tx *Tx) replace(t *task.Task) *task.Task {
 // Recheck moves a task's next due time if the zone rules of this build put it elsewhere.
 func (tx *Tx) Recheck(t *task.Task) {
 	const widestShift = 3 * time.Hour
-	if tr := t.Traits(); t.Due() <= tx.Now || tr.AfterFinish || strings.Contains(t.Text(), `"timezone":"UTC"`) {
+	if t.Due() <= tx.Now || !t.Traits().Zoned {
 		return
 	}
 	plan := tx.plan(t)
 	if plan == nil {
 		return
 	}
-	next := task.Found(plan.Next(max(t.Cursor, t.Next.Add(-widestShift)).Time()))
+	handled := max(t.Cursor, t.Next.Add(-widestShift))
+	if c := tx.Calendar(t.Traits().Calendar); c != nil {
+		handled = max(handled, min(c.Edited, t.Next-1)) // a withdrawn holiday brings back no time that had passed
+	}
+	next := task.Found(plan.Next(handled.Time()))
 	if next != t.Next && next != 0 {
 		tx.emit(t, &Event{Type: TaskRescheduled, Origin: System("the rules of its time zone changed"), Clock: &Clock{t.Cursor, next, plan.Memo()}})
 	}

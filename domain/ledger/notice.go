@@ -12,7 +12,12 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-const noticeExamples = 20
+const (
+	noticeExamples = 20
+	// NoticeQueue carries notifications. Every executor serves it, and no user
+	// can name it, so trouble with a queue never holds back the news of it.
+	NoticeQueue = "(notify)"
+)
 
 // Notice gathers the trouble that one address has not been told of yet.
 type Notice struct {
@@ -82,6 +87,7 @@ func (tx *Tx) SendNotice(key string) {
 		Schedule: schedule.Spec{At: tx.Now.Time().Format(time.RFC3339Nano), Timezone: "UTC"},
 		// Reasons are people's text, and must not be read as references to secrets.
 		Action: task.Action{HTTP: &task.HTTPAction{URL: n.URL, JSON: bytes.ReplaceAll(body, []byte("$"), []byte(`\u0024`))}},
+		Queue:  NoticeQueue,
 		Retry:  &task.Retry{MaxAttempts: 10},
 	}
 	text, _ := json.Marshal(spec)

@@ -65,9 +65,11 @@ type Traits struct {
 	Calendar  string
 	// Secrets and Labels hold one name, or name=value, to a line.
 	Secrets, Labels string
-	Once            bool
-	AfterFinish     bool
-	Count           int
+	// Zoned is set when a change of zone rules could move its times.
+	Zoned       bool
+	Once        bool
+	AfterFinish bool
+	Count       int
 }
 
 // Route returns the route of the task's runs.
@@ -102,16 +104,23 @@ func Define(s *Spec) (Definition, error) {
 	if err != nil {
 		return Definition{}, problem.New(problem.Invalid, "the task cannot be stored as JSON: %v", err)
 	}
-	if len(text) > MaxSize {
-		return Definition{}, problem.New(problem.TooLarge, "the task takes %d bytes, and the limit is 256 KiB", len(text))
+	// The defaults that Belfry adds must not push a task over the limit.
+	if len(text)-len(`,"start":"","timezone":""`)-min(len(s.Schedule.Start)+len(s.Schedule.Timezone), 80) > MaxSize {
+		return Definition{}, TooLarge(len(text))
 	}
 	return define(s, string(text))
+}
+
+// TooLarge is the refusal of a task past MaxSize.
+func TooLarge(size int) error {
+	return problem.New(problem.TooLarge, "the task takes %d bytes, and the limit is 256 KiB", size)
 }
 
 func define(s *Spec, text string) (Definition, error) {
 	t := Traits{
 		Queue: cmp.Or(s.Queue, DefaultQueue), Calendar: s.Schedule.Calendar,
 		Once: s.Schedule.At != "", AfterFinish: s.Schedule.AfterFinish != "", Count: s.Schedule.Count,
+		Zoned:   s.Schedule.Timezone != "UTC" && s.Schedule.AfterFinish == "",
 		Secrets: strings.Join(secretsIn(s, text), "\n"),
 	}
 	switch a := s.Action; {

@@ -22,7 +22,9 @@ func (d *Dispatcher) Inspect(q *ledger.Inspect) *ledger.Report {
 	}
 	for _, e := range d.executors {
 		if e.Node != "" && (e.Local || d.now-e.heard < silence) {
-			report.Executors = append(report.Executors, ledger.ExecutorUse{Executor: e.Executor, Running: e.processes + e.requests})
+			use := ledger.ExecutorUse{Executor: e.Executor, Running: e.processes + e.requests}
+			use.Queues = slices.DeleteFunc(slices.Clone(e.Queues), func(name string) bool { return name == ledger.NoticeQueue })
+			report.Executors = append(report.Executors, use)
 		}
 	}
 	for key, r := range d.routes.byKey {

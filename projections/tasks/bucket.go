@@ -4,11 +4,11 @@ package tasks
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 
-	json "github.com/goccy/go-json"
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -62,7 +62,7 @@ func Checkpoint(ctx context.Context, b *broker.Broker) (uint64, error) {
 func Value(s *ledger.State, t *task.Task) ([]byte, error) {
 	v := s.TaskView(t)
 	v.Spec, v.Warning = v.Redacted(), "" // a warning can change with no event about the task
-	return json.MarshalWithOption(&v, json.DisableHTMLEscape())
+	return json.Marshal(&v)
 }
 
 // Sync brings the bucket up to a state. However often a task has changed since

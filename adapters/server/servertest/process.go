@@ -11,6 +11,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/datadir"
 	"github.com/belfry/belfry/adapters/sandbox"
+	"github.com/belfry/belfry/adapters/server"
 )
 
 var (
@@ -29,6 +30,7 @@ var (
 // Main is the TestMain of a package that starts servers.
 func Main(m *testing.M) {
 	sandbox.Supervise()
+	server.TuneGC()
 	var err error
 	if binaryDir, err = os.MkdirTemp("", "belfry-test-"); err != nil {
 		panic(err)
