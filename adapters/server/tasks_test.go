@@ -259,7 +259,7 @@ func TestOccurrences(t *testing.T) {
 	const schedule = `{"cron": "0 18 LW * *", "timezone": "Europe/Lisbon", "calendar": "pt", "roll": "previous", "count": 2}`
 	s.Create(callTask("a", schedule, nowhere, ""))
 	for _, got := range []api.Occurrences{
-		servertest.Call[api.Occurrences](s.Client, "GET", "/v1/tasks/a/occurrences?count=5", ""),
+		servertest.Call[api.Occurrences](s.Client, "GET", "/v1/tasks/a/occurrences?count=10000", ""),
 		servertest.Call[api.Occurrences](s.Client, "POST", "/v1/schedules/preview", `{"schedule": `+schedule+`}`),
 	} {
 		o := got.Occurrences

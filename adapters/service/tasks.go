@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -218,11 +219,12 @@ func (s *Service) Occurrences(c *Caller, ref, from string, count int) (api.Occur
 		}
 	}
 	if limit := t.Traits().Count; limit > 0 {
-		all.Occurrences = slices.DeleteFunc(all.Occurrences, func(o schedule.Occurrence) bool {
-			at := task.At(o.At)
+		within := sort.Search(len(all.Occurrences), func(i int) bool {
+			at := task.At(all.Occurrences[i].At)
 			_, owed := c.state.Owed(t, at)
 			return at > t.Cursor && (t.Spent() || owed > int64(limit-t.Used))
 		})
+		all.Occurrences = all.Occurrences[:within]
 	}
 	return all, err
 }

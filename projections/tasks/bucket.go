@@ -68,11 +68,19 @@ func Value(s *ledger.State, t *task.Task) ([]byte, error) {
 // Sync brings the bucket up to a state. However often a task has changed since
 // the checkpoint, it is written once.
 func (b Bucket) Sync(ctx context.Context, s *ledger.State) error {
+	if _, err := b.Log.Ensure(ctx, broker.TasksStream); err != nil {
+		return err
+	}
+	// The end is read first, so that any write since the checkpoint was read fails the fence.
+	stream, err := b.Log.State(ctx, broker.TasksStream)
+	if err != nil {
+		return err
+	}
 	done, err := Checkpoint(ctx, b.Log.Broker)
 	if err != nil || done >= s.Seq {
 		return err
 	}
-	out := batch{bucket: b}
+	out := batch{bucket: b, last: stream.LastSeq}
 	if done > 0 {
 		if err = out.deletions(ctx, s, done); errors.Is(err, eventlog.ErrTrimmed) {
 			done = 0
@@ -115,6 +123,8 @@ type batch struct {
 	bucket      Bucket
 	msgs        []*nats.Msg
 	size, total int
+	// last is where the bucket's stream must end. It keeps a deposed leader from writing old values.
+	last uint64
 }
 
 func (o *batch) deletions(ctx context.Context, s *ledger.State, done uint64) error {
@@ -156,6 +166,14 @@ func (o *batch) add(ctx context.Context, m *nats.Msg) error {
 }
 
 func (o *batch) flush(ctx context.Context) error {
+	if len(o.msgs) == 0 {
+		return nil
+	}
+	if o.msgs[0].Header == nil {
+		o.msgs[0].Header = nats.Header{}
+	}
+	o.msgs[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(o.last, 10))
+	o.last += uint64(len(o.msgs))
 	err := o.bucket.Log.PublishAll(ctx, o.msgs)
 	if o.msgs, o.size = o.msgs[:0], 0; err != nil {
 		return fmt.Errorf("write the KV bucket: %w", err)
