@@ -95,7 +95,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 			if r.Status != row.want[i] {
 				t.Errorf("%s by %s: got %d, want %d: %s", row.route, c.name, r.Status, row.want[i], r.Body)
 			}
-			if stranger := strings.Contains(c.name, "member") || strings.Contains(c.name, "another"); stranger && strings.Contains(r.Body, file) || stranger && strings.Contains(r.Body, task) {
+			if stranger := strings.Contains(c.name, "member") || strings.Contains(c.name, "another"); stranger && (strings.Contains(r.Body, file) || strings.Contains(r.Body, task)) {
 				t.Errorf("%s shows %s the owner's things: %s", row.route, c.name, r.Body)
 			}
 			if len(documented[route][strings.ToLower(method)].Tags) != 1 {

@@ -136,13 +136,10 @@ func TestRetryLadder(t *testing.T) {
 	for kind, url := range map[string]string{"once": broken.URL, "interval": failing.URL} {
 		j := u.schedule(url, kind, 60)
 		for i, wait := range []time.Duration{10, 20, 40, 80} {
-			s.Set(time.UnixMilli(j.NextRunAt).Add(-time.Second))
-			waits(s, wait*time.Second, func() int64 {
-				s.Advance(time.Second)
-				j = u.await(j.ID, "pending", i+1)
-				return j.NextRunAt
-			})
-			if j.FailureCount != i+1 {
+			due := time.UnixMilli(j.NextRunAt)
+			s.Set(due)
+			j = u.await(j.ID, "pending", i+1)
+			if failed := time.UnixMilli(j.NextRunAt).Add(-wait * time.Second); failed.Before(due) || failed.After(s.Now()) || j.FailureCount != i+1 {
 				t.Errorf("after %d attempts: %+v", i+1, j)
 			}
 		}
@@ -184,7 +181,7 @@ func TestResumeClearsFailures(t *testing.T) {
 func TestPauseHoldsWhenTheRunEnds(t *testing.T) {
 	s := servertest.Start(t, flags...)
 	u, release := signUp(t, s.Base, "user@example.com"), make(chan struct{})
-	j := u.schedule(receiver(t, func(_ http.ResponseWriter, r *http.Request) {
+	j := u.schedule(receiver(t, func(_ http.ResponseWriter, _ *http.Request) {
 		select {
 		case <-release:
 		case <-t.Context().Done():

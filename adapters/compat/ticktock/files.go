@@ -79,7 +79,7 @@ func (h handlers) readForm(c *compat.Call, f *form) error {
 	}
 	for {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that broke off
+		if err == io.EOF { // a wrapped EOF is a form that broke off
 			return nil
 		} else if err != nil {
 			return problem.New(problem.Malformed, "the multipart form is broken or incomplete")

@@ -43,7 +43,7 @@ func TestReadmeExamples(t *testing.T) {
 	periodic := c.save("POST", "/task", `{"fileName": "EmailSender", "taskType": "Periodic", "periodType": "Daily", "period": 3,
 		"occurrences": 10, "exclusions": [{"dayType": "Weekend"}]}`)
 	for _, day := range []int{0, 3, 9, 15, 18, 21, 24, 30, 36, 39} {
-		at := monday.AddDate(0, 0, day)
+		at := c.Admin.Now()
 		if day > 0 {
 			at = servertest.Call[api.Task](c.Admin.Client, "GET", "/v1/tasks/"+periodic, "").NextRunAt
 		}
