@@ -1,6 +1,8 @@
 package ticktock_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,7 +19,8 @@ const (
 	daily  = `{"fileName": "f", "taskType": "Periodic", "startDateAndTime": "2029-01-02 09:00:00", "periodType": "Daily", "period": 1, "occurrences": 3}`
 )
 
-// runsAt steps the clock to a due time, and returns what the jar printed.
+// runsAt steps the clock to a due time, waits for the jar to succeed, and returns its digest.
+// Its output is no witness: this clock runs years ahead, so retention may take it at once.
 func (c client) runsAt(id string, at time.Time) string {
 	c.T.Helper()
 	if at.After(c.Admin.Now()) {
@@ -30,8 +33,10 @@ func (c client) runsAt(id string, at time.Time) string {
 	}) {
 		c.T.Fatalf("no run succeeded at %s: %+v", at, runs)
 	}
-	return c.Admin.Must(http.StatusOK, "GET", "/v1/runs/"+runs[0].ID+"/output", "")
+	return runs[0].JarDigest
 }
+
+func digestOf(jar string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(jar))) }
 
 func TestReadmeExamples(t *testing.T) {
 	c := start(t)
@@ -47,8 +52,8 @@ func TestReadmeExamples(t *testing.T) {
 		if day > 0 {
 			at = servertest.Call[api.Task](c.Admin.Client, "GET", "/v1/tasks/"+periodic, "").NextRunAt
 		}
-		if at.YearDay() != day+1 || c.runsAt(periodic, at) != "sent" {
-			t.Fatalf("the run of day %d came at %s, or printed something else", day, at)
+		if at.YearDay() != day+1 || c.runsAt(periodic, at) != digestOf(jarSaying(t, "sent")) {
+			t.Fatalf("the run of day %d came at %s, or ran another jar", day, at)
 		}
 	}
 	if got := c.Must(http.StatusOK, "GET", "/task", ""); !strings.Contains(got, `"totalOccurrences":10,"currentOccurrences":0`) || len(c.times(periodic, 1)) > 0 {
@@ -144,12 +149,12 @@ func TestTasksOutliveTheirFile(t *testing.T) {
 	c.refuses("[error-06]", "POST", "/task", daily)
 	c.save("PATCH", "/task/"+id, `{"occurrences": 4}`)
 	c.upload(part{"file", "f.jar", jarSaying(t, "newer")})
-	if got := c.runsAt(id, monday.Add(21*time.Hour)); got != "sent" {
+	if got := c.runsAt(id, monday.Add(21*time.Hour)); got != digestOf(jarSaying(t, "sent")) {
 		t.Errorf("the task ran other bytes: %q", got)
 	}
 	c.save("PATCH", "/task/"+id, `{"fileName": "f"}`)
-	if got := c.runsAt(id, monday.Add(45*time.Hour)); got != "newer" {
-		t.Errorf("after naming the file again it printed %q", got)
+	if got := c.runsAt(id, monday.Add(45*time.Hour)); got != digestOf(jarSaying(t, "newer")) {
+		t.Errorf("after naming the file again it ran %s", got)
 	}
 }
 
