@@ -1,5 +1,14 @@
 package server
 
-import "github.com/belfry/belfry/adapters/rest"
+import (
+	"github.com/belfry/belfry/adapters/rest"
+	"github.com/belfry/belfry/adapters/web"
+)
 
-func (s *Server) addConsole(*rest.Router) error { return nil }
+func (s *Server) addConsole(router *rest.Router) error {
+	console := web.New(s.Service, s.cfg.Version, s.cfg.Logger)
+	router.Mux.Handle("/ui", console)
+	router.Mux.Handle("/ui/", console)
+	router.AddConsoleLink(console.Link)
+	return nil
+}

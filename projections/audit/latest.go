@@ -1,0 +1,81 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/eventlog"
+)
+
+// What one call of Latest or Replaced may read, however little it finds.
+const (
+	latestFrames  = 1000
+	latestBytes   = 32 << 20
+	replacedSteps = 100
+)
+
+// Latest returns up to limit changes that a filter picks, newest first, from a
+// place down; zero is the end. next is where to go on, or zero at the start of
+// the log. A page may be short, even empty, and still have a next.
+func Latest(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, from task.Pos, limit int) (page []ledger.Placed, next task.Pos, err error) {
+	end := lastOf(s.ChangeSeq)
+	live := s.TaskByID(f.Task)
+	if live != nil {
+		end = live.Change
+	}
+	if next = from; from == 0 || from > end {
+		next = end
+	}
+	for frames, size := 0, 0; next != 0 && frames < latestFrames && size < latestBytes; frames++ {
+		frame, err := log.Change(ctx, next.Seq())
+		if errors.Is(err, eventlog.ErrTrimmed) || err == nil && frame.Time < f.Since {
+			return page, 0, nil
+		} else if err != nil {
+			return nil, 0, err
+		}
+		events, err := frame.Events(f.piece())
+		if err != nil {
+			return nil, 0, err
+		}
+		upTo := next
+		next, size = lastOf(frame.Prev), size+len(frame.Data)
+		for _, p := range slices.Backward(events) {
+			if p.Pos > upTo || !p.Event.Type.IsChange() {
+				continue
+			}
+			if f.picks(p) {
+				if len(page) == limit {
+					return page, p.Pos, nil
+				}
+				page = append(page, p)
+			}
+			if live != nil && p.Event.Task != nil && *p.Event.Task == f.Task {
+				next = p.Event.Prev // other tasks' frames cost nothing
+			}
+		}
+	}
+	return page, next, nil
+}
+
+func lastOf(seq uint64) task.Pos {
+	if seq == 0 {
+		return 0
+	}
+	return task.PosOf(seq, task.FrameLines-1)
+}
+
+// Replaced returns the change with the definition that an edit replaced, or nil
+// if that is no longer kept or lies too many pauses and manual runs back.
+func Replaced(ctx context.Context, log eventlog.Log, edit *ledger.Event) (e *ledger.Event, err error) {
+	for pos, steps := edit.Prev, 0; pos != 0 && steps < replacedSteps; pos, steps = e.Prev, steps+1 {
+		if e, err = Change(ctx, log, pos); errors.Is(err, eventlog.ErrTrimmed) {
+			break
+		} else if err != nil || e.Saved != nil {
+			return e, err
+		}
+	}
+	return nil, nil
+}
