@@ -13,7 +13,6 @@ var inCommands = strings.NewReplacer(
 	"add owner=", "add --owner",
 	"PUT /v1/calendars/{name}", "'belfry calendar set'",
 	"PUT /v1/secrets/{name}", "'belfry secret set'",
-	"send Authorization: Bearer TOKEN", "check --token or BELFRY_TOKEN",
 	"check its spelling against /docs", "check its spelling and its indent",
 )
 

@@ -141,6 +141,8 @@ func attemptOutcome(a task.AttemptView) string {
 func because(text, reason string) string {
 	if reason == "" {
 		return text
+	} else if strings.HasPrefix(reason, text) {
+		return reason
 	}
 	return text + ": " + reason
 }

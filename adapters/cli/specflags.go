@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -161,9 +163,19 @@ func (f *policyFlags) task(name string, times schedule.Spec, action task.Action)
 
 // processFlags spell how a jar or a command starts.
 type processFlags struct {
-	JVMArg []string `name:"jvm-arg" sep:"none" placeholder:"ARG" help:"An argument for the JVM, such as -Xmx1g. Repeatable."`
+	JVMArg options  `name:"jvm-arg" placeholder:"ARG" help:"An argument for the JVM, such as -Xmx1g. Repeatable."`
 	Env    task.Env `short:"e" mapsep:"none" placeholder:"NAME=VALUE" help:"An environment variable, which may name a secret. Repeatable."`
 	Dir    string   `placeholder:"DIR" help:"The working folder, inside a --job-path of the server. By default one of the task's own."`
+}
+
+// options is a repeatable flag whose values start with a hyphen, which kong refuses in a plain list.
+type options []string
+
+func (o *options) Decode(ctx *kong.DecodeContext) error {
+	var value string
+	err := ctx.Scan.PopValueInto("argument", &value)
+	*o = append(*o, value)
+	return err
 }
 
 func (f *processFlags) jar(name string, args []string) task.Action {

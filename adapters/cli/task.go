@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -102,7 +103,7 @@ func (c *taskShow) Run(ctx context.Context, server *client.Client) error {
 		details("Task", t.Name, "ID", t.ID, "Owner", t.Owner, "Status", status, "Schedule", words, "Warning", t.Warning,
 			"Next run", whenAndHowFar(t.NextRunAt), "Runs left", left, "Running", unlessZero(t.Running), "Last run", last,
 			"Version", unlessZero(int(t.Version)), "Created", when(t.CreatedAt), "Changed", when(t.UpdatedAt), "Deleted", when(t.DeletedAt))
-		say("")
+		fmt.Println()
 		t.Name = ""
 		for _, field := range fieldsOf(&t.Spec) {
 			say("%s: %s", field.Field, field.To)

@@ -187,12 +187,8 @@ func (r *reader) job(line *Line) error {
 }
 
 func (r *reader) check(spec schedule.Spec) error {
-	plan, err := schedule.Compile(spec.WithDefaults(r.Now, "", nil), nil)
-	if err != nil {
+	if _, err := schedule.Compile(spec.WithDefaults(r.Now, "", nil), nil); err != nil {
 		return problem.From(err).At("")
-	}
-	if _, ok := plan.Next(r.Now); !ok {
-		return errors.New("no day ever matches its times")
 	}
 	return nil
 }

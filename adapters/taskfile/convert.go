@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
@@ -119,7 +120,11 @@ func (c *converter) value(node ast.Node, at string) error {
 	case *ast.TagNode:
 		return problem.Field(at, "YAML tags such as %s are not read", n.Start.Value).Try("put text in quotes")
 	case *ast.StringNode:
-		c.text(n.Value)
+		if n.Token.Type == token.StringType { // bare, and perhaps a number such as 1e3 that the parser does not know
+			c.scalar(n, at)
+		} else {
+			c.text(n.Value)
+		}
 	case *ast.LiteralNode:
 		c.text(n.Value.Value)
 	case *ast.NullNode:

@@ -5,6 +5,7 @@ package taskfile
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -14,6 +15,8 @@ import (
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/problem"
 )
+
+var bareCron = regexp.MustCompile(`\bcron:\s+[*@]`)
 
 // Entry is one task of a file.
 type Entry struct {
@@ -41,7 +44,11 @@ func (e *Entry) Line(err error) int {
 func Read(text string) ([]Entry, error) {
 	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(text, "\r\n", "\n")), 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, fmt.Errorf("line %d: this is not valid YAML: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
+		line, cause := syntax.GetToken().Position.Line, syntax.GetMessage()
+		if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && bareCron.MatchString(lines[line-1]) {
+			cause = "put a cron line that starts with * or @ in quotes"
+		}
+		return nil, fmt.Errorf("line %d: this is not valid YAML: %s", line, cause)
 	} else if err != nil {
 		return nil, fmt.Errorf("this is not valid YAML: %w", err)
 	}
