@@ -31,6 +31,10 @@ func parses(t *testing.T, line string) {
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("monday.belfry", nil, 0o600); err != nil { // the parser wants restore's file to exist
+		t.Fatal(err)
+	}
 	for _, command := range newParser().Model.Leaves(true) {
 		examples := 0
 		for line := range strings.SplitSeq(command.Detail, "\n") {
