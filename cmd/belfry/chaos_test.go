@@ -36,16 +36,17 @@ type chaosFault struct {
 	do     func(*chaos) time.Duration
 }
 
-// Faults that kill an executor come first, so that the short form waits out their leases during the rest.
+// The short form takes these in order. Each takeover starts a dead executor's lease anew, so the faults that cause none come last.
 var chaosKinds = []chaosFault{
 	{"kill -9 an executor", 3, func(c *chaos) time.Duration { return c.kill(c.executor().Process) }},
 	{"kill -9 everything", 1, (*chaos).killAll},
 	{"kill -9 the scheduler", 4, func(c *chaos) time.Duration { return c.kill(c.Scheduler().Process) }},
 	{"rolling restart", 1, (*chaos).roll},
-	{"freeze the scheduler", 3, (*chaos).freeze},
+	{"freeze the scheduler", 3, func(c *chaos) time.Duration { return c.freeze(c.Scheduler().Process) }},
 	{"cut off the scheduler", 2, func(c *chaos) time.Duration { return c.cut(c.Scheduler()) }},
 	{"cut off an executor", 2, func(c *chaos) time.Duration { return c.cut(c.executor()) }},
 	{"kill -9 the NATS leader", 3, func(c *chaos) time.Duration { return c.kill(c.LogLeader()) }},
+	{"freeze the NATS leader", 1, func(c *chaos) time.Duration { return c.freeze(c.LogLeader()) }},
 }
 
 func TestChaos(t *testing.T) {
@@ -130,11 +131,11 @@ func (c *chaos) killAll() time.Duration {
 	return c.load.resumed(at)
 }
 
-// freeze lets the scheduler wake up only when another has taken over.
-func (c *chaos) freeze() time.Duration {
-	n, at := c.Scheduler(), time.Now()
-	n.Signal(syscall.SIGSTOP)
-	defer n.Signal(syscall.SIGCONT)
+// freeze lets a leader wake up only when another has taken over.
+func (c *chaos) freeze(p *clustertest.Process) time.Duration {
+	at := time.Now()
+	p.Signal(syscall.SIGSTOP)
+	defer p.Signal(syscall.SIGCONT)
 	return c.load.resumed(at)
 }
 

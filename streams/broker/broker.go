@@ -138,12 +138,15 @@ var ErrAgain = errors.New("NATS is not ready")
 
 // Passing reports whether an error is of the kind that an election or a reconnect causes.
 func Passing(err error) bool {
+	if errors.Is(err, ErrAgain) { // whatever cause it carries
+		return true
+	}
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
 		const offline, noPeers = 10118, 10005
 		return api.Code == 503 || api.ErrorCode == offline || api.ErrorCode == noPeers
 	}
 	for _, passing := range [...]error{
-		ErrAgain, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
+		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
 		nats.ErrDisconnected, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse,
 	} {
 		if errors.Is(err, passing) {

@@ -130,6 +130,11 @@ type Node struct {
 	Link  *Link
 }
 
+// On returns the node's client for a subtest.
+func (n *Node) On(t testing.TB) servertest.Client {
+	return servertest.Client{T: t, Base: n.Base, Token: n.Token}
+}
+
 // Add starts a node, and does not wait for it.
 func (c *Cluster) Add(name, roles string, more ...string) *Node {
 	c.T.Helper()
