@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// heartbeat is also how long a new writer can go without knowing of this executor.
+	// heartbeat is the longest that an executor with nothing to say keeps quiet.
 	heartbeat = 500 * time.Millisecond
 	// renewGap spaces the renewals, each of which may cost a frame.
 	renewGap = 3 * time.Second

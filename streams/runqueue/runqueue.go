@@ -24,6 +24,7 @@ import (
 
 const (
 	ordersPrefix = broker.InternalPrefix + "executor."
+	rollSubject  = broker.InternalPrefix + "roll"
 	// pullLife is short on a cluster. A pull that an election has swallowed is only
 	// noticed when it expires, and until then a frozen node's pull swallows an offer.
 	pullLife = 750 * time.Millisecond
@@ -148,5 +149,14 @@ func TakeOrders(b *broker.Broker, executor string, obey func(*ledger.ExecutorOrd
 			obey(&orders)
 		}
 	})
+	return func() { _ = sub.Unsubscribe() }, err
+}
+
+// CallRoll asks every executor to report now. A new writer knows of none until they do.
+func CallRoll(b *broker.Broker) error { return b.Conn.Publish(rollSubject, nil) }
+
+// AnswerRoll calls report at each roll call, until stop is called.
+func AnswerRoll(b *broker.Broker, report func()) (stop func(), err error) {
+	sub, err := b.Conn.Subscribe(rollSubject, func(*nats.Msg) { report() })
 	return func() { _ = sub.Unsubscribe() }, err
 }

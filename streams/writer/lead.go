@@ -51,6 +51,7 @@ func (n *Node) lead(ctx context.Context, solo bool) error {
 	}
 	n.setLeading(true)
 	defer t.resign()
+	_ = runqueue.CallRoll(n.cfg.Log.Broker) // they report by themselves a moment later
 	n.cfg.Logger.Info().Uint64("epoch", n.state.Epoch).Msg("scheduling")
 
 	timer := time.NewTimer(0)
