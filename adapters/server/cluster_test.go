@@ -37,7 +37,7 @@ const (
 // clusterNodes starts a scheduler, a node that only serves the API, and one that only runs jobs.
 func clusterNodes(t *testing.T) (c *clustertest.Cluster, scheduler, front, worker *clustertest.Node) {
 	c = clustertest.Start(t)
-	scheduler, front, worker = c.Add("scheduler", "api,scheduler"), c.Add("front", "api"), c.Add("worker", "executor")
+	scheduler, front, worker = c.Add("scheduler", "api,scheduler"), c.Add("front", "api"), c.Add("worker", "executor", "--stop-grace", "5m")
 	c.AwaitReady()
 	return c, scheduler, front, worker
 }
@@ -156,7 +156,13 @@ func TestClusterServesEverythingThroughAnyNode(t *testing.T) {
 
 	t.Run("a node with another key or token is refused", func(t *testing.T) {
 		for _, flag := range []string{"--secret-key", "--admin-token", "--jwt-secret"} {
-			_, err := server.Start(t.Context(), servertest.New(t, append(c.Flags("executor"), flag, strings.Repeat("x", 32))...).Config)
+			s, err := server.Start(t.Context(), servertest.New(t, append(c.Flags("executor"), flag, strings.Repeat("x", 32))...).Config)
+			if err == nil { // on a slow machine the objection comes after the start
+				servertest.Soon(func() bool { return len(s.Failed()) > 0 })
+				if s.Stop(); len(s.Failed()) > 0 {
+					err = <-s.Failed()
+				}
+			}
 			if err == nil || !strings.Contains(err.Error(), flag) {
 				t.Errorf("another %s: got %v", flag, err)
 			}
@@ -183,7 +189,7 @@ func TestClusterDrainsAndHandsOver(t *testing.T) {
 		}
 	}))
 	t.Cleanup(receiver.Close)
-	front.Create(clusterTask("long", clusterPast, `{"http": {"url": "`+receiver.URL+`"}}`))
+	front.Create(clusterTask("long", clusterPast, `{"http": {"url": "`+receiver.URL+`"}}, "timeout": "5m"`))
 	servertest.Await(t, "the call is made", called.Load)
 
 	worker.Signal(syscall.SIGTERM)

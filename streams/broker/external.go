@@ -18,7 +18,7 @@ import (
 const (
 	// connectTime is for servers that are starting along with this node.
 	connectTime = 10 * time.Second
-	// electionTime outlasts a NATS election, which takes 4 to 9 seconds.
+	// electionTime outlasts one round of a NATS election, which takes 4 to 9 seconds.
 	electionTime = 10 * time.Second
 	// askAgain is how long a question goes unanswered before it is put a second time.
 	askAgain = 250 * time.Millisecond
@@ -111,7 +111,7 @@ func insist[T any](ctx context.Context, ask func(context.Context) (T, error)) (T
 		}
 	}
 	go try()
-	for last := (answer{err: context.DeadlineExceeded}); ; {
+	for last := (answer{err: ErrAgain}); ; {
 		select {
 		case last = <-answers:
 			if !Passing(last.err) {
@@ -120,7 +120,7 @@ func insist[T any](ctx context.Context, ask func(context.Context) (T, error)) (T
 		case <-again.C:
 			go try()
 		case <-ctx.Done():
-			return last.value, errors.Join(last.err, context.Cause(ctx))
+			return last.value, fmt.Errorf("%w: %w", last.err, ctx.Err())
 		}
 	}
 }
