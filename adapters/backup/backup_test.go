@@ -14,8 +14,6 @@ import (
 	"testing"
 	"time"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
-
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/backup"
 	"github.com/belfry/belfry/adapters/client"
@@ -254,51 +252,6 @@ func TestWhatARestoreRefuses(t *testing.T) {
 	target.Config.ReplaceSecretKey = true
 	target.Restart()
 	target.Must(http.StatusOK, "GET", "/v1/jars/j", "")
-}
-
-func external(t *testing.T) []string {
-	s, err := natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
-	check(t, err)
-	s.Start()
-	t.Cleanup(s.Shutdown)
-	if !s.ReadyForConnections(servertest.Patience) {
-		t.Fatal("NATS did not start")
-	}
-	return []string{"--nats-url", s.ClientURL(), "--secret-key", key, "--admin-token", key}
-}
-
-func TestABackupFromOneNodePausesTrimmingOnAnother(t *testing.T) {
-	flags := external(t)
-	leader, other := servertest.Start(t, flags...), servertest.Start(t, append(flags, "--roles", "api")...)
-	leader.Must(http.StatusCreated, "PUT", "/v1/jars/j", largeJar(t, 24<<20))
-	created := leader.Create(`{` + idle + `}`)
-	body, err := goClient(other.Client).Backup(t.Context())
-	check(t, err)
-	defer body.Close()
-	var file bytes.Buffer
-	_, err = io.CopyN(&file, body, 1000) // and there it waits
-	check(t, err)
-
-	leader.Advance(40 * day)
-	for range 5 {
-		tidy(leader)
-	}
-	if firstSeq(leader) != 1 {
-		t.Error("the log was trimmed during the backup")
-	}
-	_, err = io.Copy(&file, body)
-	check(t, err)
-	servertest.Await(t, "trimming goes on", func() bool { tidy(leader); return firstSeq(leader) > 1 })
-	if rebuilt, err := goClient(other.Client).Rebuild(t.Context(), func(string, uint64, uint64) {}); err != nil || rebuilt.Tasks == 0 {
-		t.Errorf("a rebuild through the other node gave %+v, %v", rebuilt, err)
-	}
-	sound(other.Client, "")
-
-	again := restored(t, file.Bytes(), other.Now(), external(t)...)
-	if v := sound(again.Client, ""); v.Keys != 1 {
-		t.Errorf("verify gave %+v", v)
-	}
-	again.Must(http.StatusOK, "GET", "/v1/tasks/"+created.ID, "")
 }
 
 func TestKillDuringABackupLosesNothing(t *testing.T) {

@@ -92,6 +92,17 @@ func TestOneFlippedByteIsDetected(t *testing.T) {
 	}
 }
 
+func TestALostAuditStreamStopsTheStart(t *testing.T) {
+	s := servertest.Start(t)
+	s.Create(`{` + idle + `}`)
+	expire(s)
+	s.Stop()
+	check(t, os.RemoveAll(filepath.Dir(filepath.Dir(blocks(s.Config.DataDir, broker.AuditStream)[0]))))
+	if _, err := server.Start(t.Context(), s.Config); !errors.Is(err, problem.Damaged) {
+		t.Errorf("the start gave %v", err)
+	}
+}
+
 func TestADamagedSnapshotFallsBackToTheOneBefore(t *testing.T) {
 	s := servertest.Start(t)
 	expire(s)

@@ -126,6 +126,10 @@ func (l Log) Archived(ctx context.Context) (logSeq, ownSeq uint64, err error) {
 	return frames[0].Seq, state.LastSeq, nil
 }
 
+func lostArchive(seq uint64) error {
+	return Damage("the audit stream lacks the changes in message %d, and the log has dropped them", seq)
+}
+
 // Archive copies change frames up to last into the audit stream, where they
 // outlive the log. Copying them ourselves, in batches, spares each command the
 // second fsync that sourcing would cost it.
@@ -147,7 +151,7 @@ func (l Log) Archive(ctx context.Context, last uint64) error {
 	}
 	err = l.Changes(ctx, done+1, last, func(f *Frame) error {
 		if f.Prev != done {
-			return Damage("the audit stream lacks the changes in message %d, and the log has dropped them", f.Prev)
+			return lostArchive(f.Prev)
 		}
 		done, batch, size = f.Seq, append(batch, f.Msg(broker.AuditSubject)), size+len(f.Data)
 		if len(batch) == broker.MaxBatch || size > 2*frameBytes {

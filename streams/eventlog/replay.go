@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
@@ -89,7 +90,11 @@ func (l Log) Load(ctx context.Context, witnessed uint64, warn func(error)) (*led
 	if err != nil {
 		return nil, err
 	}
-	s, err := l.newestSnapshot(ctx, warn)
+	snapshots, err := l.Snapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s, err := l.newestSound(ctx, snapshots, warn)
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +109,33 @@ func (l Log) Load(ctx context.Context, witnessed uint64, warn func(error)) (*led
 		return nil, err
 	}
 	if err = l.Replay(ctx, s, log.LastSeq); errors.Is(err, ErrTrimmed) {
+		if now, err := l.Snapshots(ctx); err != nil || !slices.Equal(now, snapshots) {
+			return nil, cmp.Or(err, broker.ErrAgain) // the leader has moved on meanwhile
+		}
 		return nil, Damage("messages %d to %d are missing, and no snapshot covers them", s.Seq+1, max(log.FirstSeq, s.Seq+2)-1)
+	} else if err != nil {
+		return nil, err
 	}
-	return s, err
+	return s, l.archiveMeetsLog(ctx, s, log.FirstSeq)
+}
+
+// archiveMeetsLog checks that the audit stream has not lost changes at its end which the log has dropped.
+func (l Log) archiveMeetsLog(ctx context.Context, s *ledger.State, first uint64) error {
+	dropped := s.ChangeSeq
+	if dropped >= max(first, 1) {
+		frames, err := l.read(ctx, broker.LogStream, broker.ChangeSubject, first, 1)
+		if errors.Is(err, ErrTrimmed) {
+			return broker.ErrAgain // the leader has moved on meanwhile
+		} else if err != nil {
+			return err
+		}
+		dropped = frames[0].Prev
+	}
+	archived, _, err := l.Archived(ctx)
+	if err == nil && archived < dropped {
+		return lostArchive(dropped)
+	}
+	return err
 }
 
 func (l Log) gapless(ctx context.Context, stream string) error {
