@@ -41,11 +41,17 @@ func (s *Service) Overview(ctx context.Context, c *Caller) (v api.Overview, err 
 	v.Troubles, v.Running = c.troubles(troubled.Items, now), running.Items
 	v.MoreRunning = running.Next != ""
 	v.Partial = waiting.Next != "" || troubled.Next != "" && now.Sub(troubled.Items[len(troubled.Items)-1].FinishedAt) < troubleMemory
+	// The writer's backlog can still count a run that was cancelled.
+	v.Unserved = slices.DeleteFunc(c.queues(s.load(ctx, c)), func(q api.Queue) bool {
+		return !q.Unserved || waiting.Next == "" && !slices.ContainsFunc(waiting.Items, func(r api.Run) bool {
+			t, missing := c.task(r.TaskID)
+			return missing == nil && cmp.Or(t.Spec().Queue, task.DefaultQueue) == q.Name
+		})
+	})
 	v.Late = slices.DeleteFunc(waiting.Items, func(r api.Run) bool {
 		t, missing := c.task(r.TaskID)
 		return missing != nil || t.Pause != nil || r.Trigger == task.Backfill || now.Sub(cmp.Or(r.NextAttemptAt, r.ScheduledAt)) < task.LateAfter
 	})
-	v.Unserved = slices.DeleteFunc(c.queues(s.load(ctx, c)), func(q api.Queue) bool { return !q.Unserved })
 	v.Tasks = map[task.Status]int{}
 	for _, status := range task.Statuses {
 		v.Tasks[status] = c.state.Tally(owner).Count(status)

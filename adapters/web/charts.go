@@ -48,8 +48,8 @@ func (c *chart) stack(column, n, base int, value, most int64, class, title strin
 }
 
 var columnWidths = []time.Duration{
-	time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
-	time.Hour, 2 * time.Hour, 6 * time.Hour, oneDay, 7 * oneDay, 365 * oneDay,
+	time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, oneDay, 7 * oneDay, 365 * oneDay,
 }
 
 // outcomeChart counts finished runs by when and how they ended.

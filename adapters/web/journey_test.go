@@ -34,8 +34,10 @@ func TestScheduleAJarAndWatchIt(t *testing.T) {
 	if err := os.WriteFile(jar, jartest.Build(t, "Report", reporter), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s := servertest.Start(t, "--sandbox", "off")
-	s.Set(time.Date(2031, 3, 3, 12, 0, 0, 0, time.UTC))
+	// In the past, since JetStream stamps output with the real time, and a later clock would expire it.
+	s := servertest.New(t, "--sandbox", "off")
+	s.Set(time.Date(2025, 3, 3, 12, 0, 0, 0, time.UTC))
+	s.Restart()
 	operator := s.As("ops@example.com", "operator")
 	b := newBrowser(t, s.Base)
 
@@ -58,15 +60,15 @@ func TestScheduleAJarAndWatchIt(t *testing.T) {
 	b.click("#save")
 	b.await(`document.activeElement.name === "schedule.cron" && document.activeElement.ariaInvalid`)
 	b.fill("schedule.cron", "0 18 * * *")
-	b.sees("#preview .due.shift[data-date='2031-03-30']", "18:00")
+	b.sees("#preview .due.shift[data-date='2025-03-30']", "18:00")
 	b.click("#preview [rel=next]")
-	b.sees("#preview h3", "April 2031")
+	b.sees("#preview h3", "April 2025")
 	b.click("#save")
 	b.sees(".toast", "Scheduled report")
 	b.sees(".facts", "Tomorrow 03:00") // 18:00 in Lisbon, seen from Tokyo
 	b.sees(".heading", markup)
 
-	s.Set(time.Date(2031, 3, 3, 18, 0, 0, 0, time.UTC))
+	s.Set(time.Date(2025, 3, 3, 18, 0, 0, 0, time.UTC))
 	b.sees(".output", "opening "+markup)
 	b.sees("#runs", "running")
 	if err := os.WriteFile(gate, nil, 0o600); err != nil {
