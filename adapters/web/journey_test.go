@@ -24,7 +24,7 @@ const reporter = `public class Report {
 	public static void main(String[] args) throws Exception {
 		System.out.println("opening " + args[1]);
 		while (!new java.io.File(args[0]).exists()) Thread.sleep(20);
-		System.out.println("\\u001b[32mclosed\\u001b[0m the books");
+		System.out.println("\033[32mclosed\033[0m the books");
 	}
 }`
 

@@ -46,8 +46,10 @@ func TestWhatEndsASession(t *testing.T) {
 		"new-password": func(v visitor, _ string) {
 			v.post(http.StatusSeeOther, "/ui/account", "current_password", "password", "password", "another one")
 		},
-		"disabled": func(_ visitor, email string) { s.Must(http.StatusOK, "PATCH", "/v1/users/"+email, `{"disabled": true}`) },
-		"a-day":    func(visitor, string) { s.Advance(25 * time.Hour) },
+		"disabled": func(_ visitor, email string) {
+			s.Must(http.StatusOK, "PATCH", "/v1/users/"+email, `{"disabled": true}`)
+		},
+		"a-day": func(visitor, string) { s.Advance(25 * time.Hour) },
 	} {
 		email := name + "@example.com"
 		v := enter(s.As(email, "member"))
