@@ -23,6 +23,7 @@ lint:
 	cd $(BENCH) && $(GO) vet ./... && golangci-lint run ./...
 
 bench: build
+	-cd $(BENCH)/bullmq && npm ci --no-audit --no-fund
 	cd $(BENCH) && $(GO) run . -belfry ../../bin/belfry $(ARGS)
 
 chaos:
