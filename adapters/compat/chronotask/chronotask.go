@@ -26,7 +26,7 @@ type chronoReply struct {
 	Message   string          `json:"message"`
 	UserID    int             `json:"userId,omitzero" required:"false"`
 	Token     string          `json:"token,omitempty"`
-	Job       *chronoJobBrief `json:"job,omitempty"`
+	Job       *ChronoJobBrief `json:"job,omitempty"`
 	NextRunAt *int64          `json:"next_run_at,omitempty" doc:"Milliseconds since 1970."`
 }
 

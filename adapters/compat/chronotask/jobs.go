@@ -27,7 +27,7 @@ func (h handlers) create(c *compat.Call) error {
 		return err
 	}
 	job := show(&t, service.Ahead{Next: t.NextRunAt})
-	return compat.Answer(c, chronoReply{Message: "job scheduled successfully", Job: &job.chronoJobBrief})
+	return compat.Answer(c, chronoReply{Message: "job scheduled successfully", Job: &job.ChronoJobBrief})
 }
 
 func (h handlers) list(c *compat.Call) error {

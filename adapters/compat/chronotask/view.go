@@ -14,7 +14,8 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-type chronoJobBrief struct {
+// ChronoJobBrief is a job as its creation shows it. huma documents an embedded type only if it is exported.
+type ChronoJobBrief struct {
 	ID            uint64 `json:"id" doc:"The task's number."`
 	Name          string `json:"name"`
 	URL           string `json:"url"`
@@ -26,7 +27,7 @@ type chronoJobBrief struct {
 }
 
 type chronoJob struct {
-	chronoJobBrief
+	ChronoJobBrief
 	Headers      *task.Headers   `json:"headers"`
 	Payload      json.RawMessage `json:"payload"`
 	FailureCount int             `json:"failure_count" doc:"Failed attempts in a row."`
