@@ -118,6 +118,9 @@ func (d *Dispatcher) arm(old, t *task.Task) {
 
 func (d *Dispatcher) observe(e *ledger.Event, old, t *task.Task) {
 	d.arm(old, t)
+	if old != nil && (e.Type.IsChange() || e.Type == ledger.RunFinished && d.flights[e.Run.ID] == nil) {
+		d.dequeue(old)
+	}
 	if t != nil && e.Type != ledger.RunDue && (len(t.Open) > 0 || t.Halt != "") {
 		d.dirty = append(d.dirty, t.Number)
 	}

@@ -56,3 +56,19 @@ func TestBurstMakesWayForTheSameHost(t *testing.T) {
 		t.Fatalf("%d tasks completed", done)
 	}
 }
+
+func TestBacklogCountsOnlyWhatWaits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC))
+	w.self.Queues = []string{"other"}
+	w.boot()
+	for _, name := range []string{"cancelled", "paused", "edited"} {
+		w.pass(must(w.put(name, `{"schedule": {"at": "2027-01-04"}}`)))
+	}
+	w.pass(control(ledger.Cancel, w.task("cancelled"), w.task("cancelled").Open[0]))
+	w.pass(control(ledger.Pause, w.task("paused"), nil))
+	w.pass(must(w.put("edited", `{"schedule": {"at": "2027-01-04"}, "timeout": "1m"}`)))
+	if routes := w.d.Inspect(&ledger.Inspect{Load: true}).Routes; len(routes) != 1 || routes[0].Waiting != 1 || routes[0].Served {
+		t.Errorf("the load is %+v", routes)
+	}
+}

@@ -95,6 +95,19 @@ func (d *Dispatcher) enqueue(t *task.Task) {
 	}
 }
 
+// dequeue takes a task out of line, so that the backlog counts only what still
+// waits. What does is lined up again, in its old place, when the task is settled.
+func (d *Dispatcher) dequeue(t *task.Task) {
+	if len(t.Open) == 0 {
+		return
+	}
+	l := d.laneOf(t)
+	for _, r := range t.Open {
+		l.ready.Remove(due.Entry{At: int64(r.ReadyAt()), ID: t.Number})
+	}
+	d.tidy(l)
+}
+
 // serve offers waiting runs for as long as there is room.
 func (d *Dispatcher) serve() {
 	serveShare := func(s *share) turn {

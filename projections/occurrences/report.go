@@ -35,7 +35,9 @@ func (d *Dispatcher) Inspect(q *ledger.Inspect) *ledger.Report {
 				use.Waiting += l.value.ready.Len()
 			}
 		}
-		report.Routes = append(report.Routes, use)
+		if use.Waiting+use.Running > 0 {
+			report.Routes = append(report.Routes, use)
+		}
 	}
 	slices.SortFunc(report.Executors, func(a, b ledger.ExecutorUse) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortFunc(report.Routes, func(a, b ledger.RouteUse) int {
