@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -110,10 +109,10 @@ func (d *dayRule) UnmarshalText(text []byte) (err error) {
 		case "nth":
 			d.Nth, twice = schedule.Nth(value), before.Nth != ""
 		case "day":
-			d.Day, err = strconv.Atoi(value)
+			err = d.Day.UnmarshalJSON([]byte(value))
 			twice = before.Day != 0
 		case "year":
-			d.Year, err = strconv.Atoi(value)
+			err = d.Year.UnmarshalJSON([]byte(value))
 			twice = before.Year != 0
 		default:
 			return fmt.Errorf("%q is not one of date, day, weekday, day_type, month, year and nth", name)
@@ -146,14 +145,14 @@ type policyFlags struct {
 }
 
 func (f *policyFlags) task(name string, times schedule.Spec, action task.Action) task.Spec {
-	times.Count = f.Count
+	times.Count = schedule.Positive(f.Count)
 	s := task.Spec{
 		Name: name, Description: f.Description, Schedule: times, Action: action, Timeout: f.Timeout,
 		Overlap: task.Overlap(f.Overlap), CatchUp: task.CatchUp(f.CatchUp), CatchUpWindow: f.CatchUpWindow,
 		OnLost: task.OnLost(f.OnLost), OnFailure: task.OnFailure(f.OnFailure), Jitter: f.Jitter, Queue: f.Queue, Labels: f.Label,
 	}
 	if f.Attempts != 0 || f.Backoff != "" {
-		s.Retry = &task.Retry{MaxAttempts: f.Attempts, Backoff: f.Backoff}
+		s.Retry = &task.Retry{MaxAttempts: schedule.Positive(f.Attempts), Backoff: f.Backoff}
 	}
 	if f.Notify != "" {
 		s.Notify = &task.Notify{URL: f.Notify}

@@ -71,10 +71,10 @@ var access = map[string]string{
 	"GET /v1/events/stream":            "unnyyy",
 	"GET /v1/cluster":                  "uffyfy",
 	"POST /v1/restore/release":         "uffffy",
-	"POST /v1/audit/verify": "uffffy",
-	"POST /v1/audit/rebuild": "uffffy",
-	"GET /v1/backup": "uffffy",
-	"POST /v1/console/link": "uyyyyy",
+	"POST /v1/audit/verify":            "uffffy",
+	"POST /v1/audit/rebuild":           "uffffy",
+	"GET /v1/backup":                   "uffffy",
+	"POST /v1/console/link":            "uyyyyy",
 	"GET /metrics":                     "uffyfy",
 }
 

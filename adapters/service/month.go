@@ -67,13 +67,13 @@ func (s *Service) CalendarMonth(c *Caller, name, month string, loc *time.Locatio
 
 func (s *Service) outlook(c *Caller, spec schedule.Spec, ref string, days *schedule.Calendar) (o outlook, err error) {
 	var previous *schedule.Spec
-	o.from, o.left = s.Now().Truncate(time.Millisecond), runsLeft(spec.Count, 0)
+	o.from, o.left = s.Now().Truncate(time.Millisecond), runsLeft(int(spec.Count), 0)
 	var t *task.Task
 	if ref != "" {
 		if t, err = c.task(ref); err != nil {
 			return o, err
 		}
-		previous, o.left = new(t.Spec().Schedule), runsLeft(spec.Count, t.Used)
+		previous, o.left = new(t.Spec().Schedule), runsLeft(int(spec.Count), t.Used)
 	}
 	if spec = spec.WithDefaults(o.from, s.cfg.Zone, previous); previous == nil || !previous.Equal(spec) {
 		if o.plan, err = schedule.Compile(spec, days); err == nil && o.plan.Once() {

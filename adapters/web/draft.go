@@ -54,7 +54,7 @@ func (d *draft) bindings() []binding {
 		bindWord("name", &d.Name), bindText("description", &d.Description), bindWord("when", &d.when), bindWord("does", &d.does),
 
 		bindWord("schedule.timezone", &s.Timezone), bindWord("schedule.start", &s.Start), bindWord("schedule.end", &s.End),
-		bindNumber("schedule.count", &s.Count), bindWord("schedule.calendar", &s.Calendar), bindWord("schedule.roll", &s.Roll),
+		bindNumber("schedule.count", (*int)(&s.Count)), bindWord("schedule.calendar", &s.Calendar), bindWord("schedule.roll", &s.Roll),
 		bindLines("schedule.only", &s.Only, writeDayRule, readDayRule), bindLines("schedule.except", &s.Except, writeDayRule, readDayRule),
 
 		bindWord("action.jar.name", &d.jar.Name), bindWord("action.jar.digest", &d.jar.Digest), bindArgs("action.jar.args", &d.jar.Args),
@@ -68,7 +68,7 @@ func (d *draft) bindings() []binding {
 
 		bindWord("action.nats.subject", &d.nats.Subject), bindPairs("action.nats.headers", &d.nats.Headers, ": "), bindText("action.nats.data", &d.nats.Data),
 
-		bindWord("timeout", &d.Timeout), bindNumber("retry.max_attempts", &d.retry.MaxAttempts), bindWord("retry.backoff", &d.retry.Backoff),
+		bindWord("timeout", &d.Timeout), bindNumber("retry.max_attempts", (*int)(&d.retry.MaxAttempts)), bindWord("retry.backoff", &d.retry.Backoff),
 		bindWord("on_lost", &d.OnLost), bindWord("on_failure", &d.OnFailure), bindWord("overlap", &d.Overlap), bindWord("catch_up", &d.CatchUp),
 		bindWord("catch_up_window", &d.CatchUpWindow), bindWord("jitter", &d.Jitter), bindWord("notify.url", &d.notify.URL),
 		bindWord("queue", &d.Queue), bindPairs("labels", &d.Labels, "="),

@@ -142,7 +142,7 @@ func bindPairs[M ~map[string]string](name string, pairs *M, separator string) bi
 func ruleFields(rule *schedule.DayRule) []binding {
 	return []binding{
 		bindText("date", &rule.Date), bindText("nth", &rule.Nth), bindText("weekday", &rule.Weekday), bindText("day_type", &rule.DayType),
-		bindNumber("day", &rule.Day), bindText("month", &rule.Month), bindNumber("year", &rule.Year),
+		bindNumber("day", (*int)(&rule.Day)), bindText("month", &rule.Month), bindNumber("year", (*int)(&rule.Year)),
 	}
 }
 

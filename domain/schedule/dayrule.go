@@ -58,7 +58,7 @@ func matchDate(day int64) dayMatch {
 
 // parse leaves in an error's location only the field within the rule.
 func (r DayRule) parse() (dayMatch, error) {
-	m := dayMatch{year: r.Year, day: r.Day, weekdays: everyWeekday}
+	m := dayMatch{year: int(r.Year), day: int(r.Day), weekdays: everyWeekday}
 	switch {
 	case r == DayRule{Nth: r.Nth}:
 		return m, invalid("the rule picks no days").Try("set date, or any of day, weekday, day_type, month and year")

@@ -19,7 +19,7 @@ func TestAgreesWithANaiveWalk(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		m := randomModel(r)
 		spec, want := m.spec(), m.walk()
-		spec.Count = 1 + r.IntN(len(want)+2)
+		spec.Count = schedule.Positive(1 + r.IntN(len(want)+2))
 		s, err := schedule.Compile(spec, holidays(m.off...))
 		if err != nil {
 			if len(want) > 0 || !strings.Contains(err.Error(), "never fires") {

@@ -22,7 +22,7 @@ type Spec struct {
 	Timezone    string    `json:"timezone,omitempty" doc:"An IANA name such as Europe/Lisbon, or a fixed offset such as +05:30."`
 	Start       string    `json:"start,omitempty" doc:"The first moment of the schedule, included. Defaults to the task's creation."`
 	End         string    `json:"end,omitempty" doc:"The last moment of the schedule, included. A bare date includes that day."`
-	Count       int       `json:"count,omitempty" doc:"Stop after this many scheduled runs."`
+	Count       Positive  `json:"count,omitempty" doc:"Stop after this many scheduled runs."`
 	Only        []DayRule `json:"only,omitempty" doc:"Run only on days that one of these rules picks."`
 	Except      []DayRule `json:"except,omitempty" doc:"Never run on days that one of these rules picks. Wins over only."`
 	Calendar    string    `json:"calendar,omitempty" doc:"The name of a calendar of days off."`
@@ -32,13 +32,13 @@ type Spec struct {
 // DayRule picks whole days in the schedule's zone: a Date, or the days that
 // match all the other fields that are set.
 type DayRule struct {
-	Date    string `json:"date,omitempty" doc:"One date, such as 2031-03-05. Stands alone."`
-	Day     int    `json:"day,omitempty" minimum:"1" maximum:"31" doc:"A day of the month, 1 to 31."`
-	Weekday string `json:"weekday,omitempty" doc:"A weekday's name."`
-	DayType string `json:"day_type,omitempty" doc:"weekday (Monday to Friday) or weekend."`
-	Month   Month  `json:"month,omitempty" doc:"A month's name, or 1 to 12."`
-	Year    int    `json:"year,omitempty" minimum:"1" maximum:"9999" doc:"A year."`
-	Nth     Nth    `json:"nth,omitempty" doc:"1 to 4, or last: only that one of the matching days in the schedule's whole life."`
+	Date    string   `json:"date,omitempty" doc:"One date, such as 2031-03-05. Stands alone."`
+	Day     Positive `json:"day,omitempty" minimum:"1" maximum:"31" doc:"A day of the month, 1 to 31."`
+	Weekday string   `json:"weekday,omitempty" doc:"A weekday's name."`
+	DayType string   `json:"day_type,omitempty" doc:"weekday (Monday to Friday) or weekend."`
+	Month   Month    `json:"month,omitempty" doc:"A month's name, or 1 to 12."`
+	Year    Positive `json:"year,omitempty" minimum:"1" maximum:"9999" doc:"A year."`
+	Nth     Nth      `json:"nth,omitempty" doc:"1 to 4, or last: only that one of the matching days in the schedule's whole life."`
 }
 
 // Month is a month's name or its number from "1" to "12". In JSON it is a
@@ -171,3 +171,17 @@ func (s Spec) Equal(other Spec) bool {
 
 // keyword is text as it is compared: without surrounding blanks, in lower case.
 func keyword(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+// Positive is a whole number from 1. Its zero value means "not given", so a 0
+// that a user wrote is refused: it would be read as the default.
+type Positive int
+
+// UnmarshalJSON refuses anything but null and a whole number from 1.
+func (p *Positive) UnmarshalJSON(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	if string(text) != "null" && (err != nil || n < 1) {
+		return invalid("must be a whole number, 1 or more").Try("leave the field out for its default")
+	}
+	*p = Positive(n)
+	return nil
+}

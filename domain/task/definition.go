@@ -119,7 +119,7 @@ func TooLarge(size int) error {
 func define(s *Spec, text string) (Definition, error) {
 	t := Traits{
 		Queue: cmp.Or(s.Queue, DefaultQueue), Calendar: s.Schedule.Calendar,
-		Once: s.Schedule.At != "", AfterFinish: s.Schedule.AfterFinish != "", Count: s.Schedule.Count,
+		Once: s.Schedule.At != "", AfterFinish: s.Schedule.AfterFinish != "", Count: int(s.Schedule.Count),
 		Zoned:   s.Schedule.Timezone != "UTC" && s.Schedule.AfterFinish == "",
 		Secrets: strings.Join(secretsIn(s, text), "\n"),
 	}

@@ -60,7 +60,7 @@ func policyOf(s *Spec, kind Kind) (p Policy, err error) {
 	if retry.MaxAttempts < 0 || retry.MaxAttempts > maxAttempts {
 		return p, problem.Field("retry.max_attempts", "must be from 1 to %d", maxAttempts)
 	}
-	p.MaxAttempts, p.OnlyUnanswered = cmp.Or(retry.MaxAttempts, p.MaxAttempts), retry.OnlyUnanswered
+	p.MaxAttempts, p.OnlyUnanswered = cmp.Or(int(retry.MaxAttempts), p.MaxAttempts), retry.OnlyUnanswered
 	p.Backoff = defaultBackoff
 	err = cmp.Or(
 		readDuration("timeout", s.Timeout, &p.Timeout),

@@ -27,10 +27,10 @@ type Labels map[string]string
 
 // Retry is the ladder of further attempts. The wait doubles each time.
 type Retry struct {
-	MaxAttempts    int    `json:"max_attempts,omitempty" doc:"All attempts, the first included; at most 100. 5 for a request, 1 for a process."`
-	Backoff        string `json:"backoff,omitempty" doc:"The first wait. 10s by default."`
-	MaxBackoff     string `json:"max_backoff,omitempty" doc:"The longest wait. 1h by default."`
-	OnlyUnanswered bool   `json:"only_unanswered,omitempty" doc:"Do not retry a request that got any HTTP response."`
+	MaxAttempts    schedule.Positive `json:"max_attempts,omitempty" doc:"All attempts, the first included; at most 100. 5 for a request, 1 for a process."`
+	Backoff        string            `json:"backoff,omitempty" doc:"The first wait. 10s by default."`
+	MaxBackoff     string            `json:"max_backoff,omitempty" doc:"The longest wait. 1h by default."`
+	OnlyUnanswered bool              `json:"only_unanswered,omitempty" doc:"Do not retry a request that got any HTTP response."`
 }
 
 // Notify names an address that is told of trouble.

@@ -70,7 +70,7 @@ func (t *Task) View() View {
 		ID: t.ID.String(), Number: t.Number, Spec: t.Spec(), Version: t.Version, Status: t.Status(),
 		NextRunAt: t.Due().Time(), CreatedAt: t.Created.Time(), UpdatedAt: t.Updated.Time(),
 	}
-	if count := v.Schedule.Count; count > 0 {
+	if count := int(v.Schedule.Count); count > 0 {
 		v.RunsLeft = new(max(count-t.Used, 0))
 	}
 	if t.Pause != nil {

@@ -84,7 +84,7 @@ func (b *tickTockBody) schedule(r reading, found *faults) (s schedule.Spec) {
 		}
 	}
 	if b.Occurrences != nil {
-		if s.Count = *b.Occurrences; s.Count < 1 {
+		if s.Count = schedule.Positive(*b.Occurrences); s.Count < 1 {
 			found.add(codeOccurrences, "occurrences", "must be 1 or more")
 		}
 	}

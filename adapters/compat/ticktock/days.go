@@ -110,7 +110,7 @@ func (l dayList) fill(rule *schedule.DayRule, e *tickTockDays, life window) [6]s
 		if y := *e.Year; y < 1000 || y > 9999 || !life.holds(strconv.Itoa(y)) {
 			badYear = "must be from the start's year to the end's year"
 		} else {
-			rule.Year = y
+			rule.Year = schedule.Positive(y)
 		}
 	}
 	longest := 31
@@ -120,7 +120,7 @@ func (l dayList) fill(rule *schedule.DayRule, e *tickTockDays, life window) [6]s
 			index, rule.Month = 11, twelve
 		}
 		const leapYear = 2000
-		first := time.Date(cmp.Or(rule.Year, leapYear), time.Month(index+1), 1, 0, 0, 0, 0, time.UTC)
+		first := time.Date(cmp.Or(int(rule.Year), leapYear), time.Month(index+1), 1, 0, 0, 0, 0, time.UTC)
 		switch {
 		case index < 0:
 			badMonth = "must be from 0 (January) to 11 (December), or a month's name"
@@ -131,7 +131,7 @@ func (l dayList) fill(rule *schedule.DayRule, e *tickTockDays, life window) [6]s
 		}
 	}
 	if e.Day != nil {
-		if rule.Day = *e.Day; rule.Day < 1 || rule.Day > longest {
+		if rule.Day = schedule.Positive(*e.Day); *e.Day < 1 || *e.Day > longest {
 			badDay = "must be from 1 to " + strconv.Itoa(longest)
 			if longest < 31 {
 				badDay += " in " + string(rule.Month) + "; months count from 0"
@@ -185,7 +185,7 @@ func nameIndex(names []string, text string) int {
 // entries is the inverse of rules. It reads whatever /v1 accepts.
 func (l dayList) entries(rules []schedule.DayRule) (entries []tickTockDays) {
 	for _, r := range rules {
-		e := tickTockDays{Day: unlessZero(r.Day), Year: unlessZero(r.Year), DayOfWeek: unlessZero(nameIndex(weekdays, r.Weekday) + 1)}
+		e := tickTockDays{Day: unlessZero(int(r.Day)), Year: unlessZero(int(r.Year)), DayOfWeek: unlessZero(nameIndex(weekdays, r.Weekday) + 1)}
 		if day, err := readDay(r.Date, time.UTC); err == nil {
 			*l.date(&e) = &day
 		}
