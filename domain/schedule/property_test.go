@@ -31,7 +31,7 @@ func TestAgreesWithANaiveWalk(t *testing.T) {
 		if got := take(s, time.Time{}, len(want)+1); !sameTimes(got, want) {
 			t.Fatalf("seed %d: %+v off %v\n got %v\nwant %v", seed, spec, m.off, got, want)
 		}
-		if last, ok, err := s.LastOfCount(); err != nil || ok != (spec.Count <= len(want)) || ok && !last.Equal(want[spec.Count-1]) {
+		if last, ok, err := s.LastOfCount(); err != nil || ok != (int(spec.Count) <= len(want)) || ok && !last.Equal(want[spec.Count-1]) {
 			t.Fatalf("seed %d: %+v: LastOfCount = %v, %v, %v", seed, spec, last, ok, err)
 		}
 		for range 20 {
