@@ -109,10 +109,7 @@ func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamStat
 		}
 		return info.State, nil
 	}
-	if b.Embedded() {
-		return ask(ctx)
-	}
-	return insist(ctx, ask)
+	return Insist(ctx, b, askAgain, ask)
 }
 
 // Patience is how long one small request to JetStream is given before it is tried again.

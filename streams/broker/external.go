@@ -91,17 +91,21 @@ func hostsOf(urls string) (hosts []string, err error) {
 	return hosts, nil
 }
 
-// insist repeats a question until one try is answered. A question that is put
-// during an election is never answered, and a slow answer is as good as any, so
-// tries overlap.
-func insist[T any](ctx context.Context, ask func(context.Context) (T, error)) (T, error) {
+// Insist repeats a question until one try is answered. On a cluster one that is put
+// during an election, or to a frozen server, is never answered, and a slow answer
+// is as good as any, so tries overlap. The gap between them doubles up to maxGap,
+// so that large answers do not pile up.
+func Insist[T any](ctx context.Context, b *Broker, maxGap time.Duration, ask func(context.Context) (T, error)) (T, error) {
+	if b.Embedded() {
+		return ask(ctx)
+	}
 	type answer struct {
 		value T
 		err   error
 	}
 	ctx, cancel := context.WithTimeout(ctx, electionTime)
 	defer cancel()
-	answers, again := make(chan answer), time.NewTicker(askAgain)
+	answers, gap, again := make(chan answer), askAgain, time.NewTimer(askAgain)
 	defer again.Stop()
 	try := func() {
 		value, err := ask(ctx)
@@ -118,6 +122,8 @@ func insist[T any](ctx context.Context, ask func(context.Context) (T, error)) (T
 				return last.value, last.err
 			}
 		case <-again.C:
+			gap = min(2*gap, maxGap)
+			again.Reset(gap)
 			go try()
 		case <-ctx.Done():
 			return last.value, fmt.Errorf("%w: %w", last.err, ctx.Err())
