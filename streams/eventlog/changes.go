@@ -20,9 +20,12 @@ func (l Log) Change(ctx context.Context, seq uint64) (*Frame, error) {
 	if !errors.Is(err, ErrTrimmed) {
 		return f, err
 	}
-	err = l.Changes(ctx, seq, seq, func(found *Frame) error {
-		f = found
-		return nil
+	// The search ends on the frame, so it has read it on its way.
+	_, _, err = l.Search(ctx, broker.AuditStream, func(probed *Frame) bool {
+		if probed.Seq == seq {
+			f = probed
+		}
+		return probed.Seq >= seq
 	})
 	if err == nil && f == nil {
 		err = ErrTrimmed
