@@ -40,6 +40,22 @@ type Router struct {
 // bearer names the security scheme.
 const bearer = "bearer"
 
+// tags is the document's sections, in order. The last three are filled by the compatible routes.
+var tags = []*huma.Tag{
+	{Name: "Tasks", Description: "What to do, and when."},
+	{Name: "Runs", Description: "What ran, what did not, and why."},
+	{Name: "Jars", Description: "Uploaded programs, by name and digest."},
+	{Name: "Calendars", Description: "Days off, and previews of schedules."},
+	{Name: "Queues", Description: "Limits across the cluster."},
+	{Name: "Secrets", Description: "Values that tasks use and nobody reads."},
+	{Name: "Users", Description: "Accounts, logins and API keys."},
+	{Name: "Audit", Description: "Who changed what."},
+	{Name: "Server", Description: "Nodes, backups and checks."},
+	{Name: "Tick-Tock", Description: "For clients of Tick-Tock."},
+	{Name: "ChronoTask", Description: "For clients of ChronoTask."},
+	{Name: "Event service", Description: "For clients of the Task Scheduling Service."},
+}
+
 func init() {
 	// huma's own errors repeat the values that it refused, and have no stable code.
 	huma.NewError = func(status int, message string, errs ...error) huma.StatusError {
@@ -62,6 +78,8 @@ func New(svc *service.Service, version string, log zerolog.Logger) *Router {
 	cfg := huma.DefaultConfig("Belfry", version)
 	cfg.Info.Description = "Runs jars, HTTP calls and commands on calendar schedules, and can say what ran, what did not, and why. " +
 		"Lists answer items and next. Errors are RFC 9457 problems with a stable code."
+	cfg.Info.Contact = &huma.Contact{Name: "Belfry", URL: "https://github.com/belfry/belfry"}
+	cfg.Tags = tags
 	cfg.Servers = []*huma.Server{{URL: "/", Description: "This server"}}
 	cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", nil
 	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
