@@ -25,11 +25,11 @@ const (
 	DefaultPreview = 10
 )
 
-// Task and Run are defined with the domain, because the KV bucket shows them too.
-type (
-	Task = task.View
-	Run  = task.RunView
-)
+// Task is defined with the domain, because the KV bucket shows it too.
+type Task = task.View
+
+// Run is one run of a Task.
+type Run = task.RunView
 
 // Page is one page of a list.
 type Page[T any] struct {

@@ -108,9 +108,11 @@ func (p *past) ofTask(ctx context.Context, e api.Event) (entry, error) {
 		for earlier, err := range p.server.Events(ctx, client.EventFilter{Task: e.TaskID}) {
 			if err != nil && !errors.Is(err, problem.NotFound) {
 				return out, err
-			} else if earlier.Seq >= e.Seq {
+			}
+			if earlier.Seq >= e.Seq {
 				break
-			} else if earlier.Data.Task != nil {
+			}
+			if earlier.Data.Task != nil {
 				before = earlier.Data
 			}
 		}

@@ -17,7 +17,7 @@ var rewrite = flag.Bool("update", false, "write docs/flags.md anew")
 // parses fails the test unless a line's belfry command is one that the parser takes. Nothing is run.
 func parses(t *testing.T, line string) {
 	t.Helper()
-	line = line[strings.Index(line, "belfry "):]
+	line = line[max(strings.Index(line, "belfry "), 0):]
 	for _, end := range []string{" > ", " < ", " | ", "  #"} {
 		line, _, _ = strings.Cut(line, end)
 	}

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 
+	"encoding/json"
+
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/service"

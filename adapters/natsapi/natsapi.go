@@ -4,13 +4,13 @@ package natsapi
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	json "github.com/goccy/go-json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 	"github.com/rs/zerolog"
@@ -197,6 +197,6 @@ func (a *API) refuse(j job, err error) {
 	if after := p.GetHeaders().Get("Retry-After"); after != "" {
 		header.Set("Retry-After", after)
 	}
-	body, _ := json.MarshalWithOption(p, json.DisableHTMLEscape())
+	body, _ := json.Marshal(p)
 	_ = j.conn.PublishMsg(&nats.Msg{Subject: j.Reply(), Header: header, Data: body}) // the client has gone
 }

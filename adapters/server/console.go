@@ -5,10 +5,9 @@ import (
 	"github.com/belfry/belfry/adapters/web"
 )
 
-func (s *Server) addConsole(router *rest.Router) error {
+func (s *Server) addConsole(router *rest.Router) {
 	console := web.New(s.Service, s.cfg.Version, s.cfg.Logger)
 	router.Mux.Handle("/ui", console)
 	router.Mux.Handle("/ui/", console)
 	router.AddConsoleLink(console.Link)
-	return nil
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -44,7 +43,8 @@ func (s *Server) routes() (*http.ServeMux, error) {
 		return http.NewServeMux(), nil
 	}
 	router := rest.New(s.Service, s.cfg.Version, s.cfg.Logger)
-	return router.Mux, errors.Join(s.addCompat(router), s.addConsole(router))
+	s.addConsole(router)
+	return router.Mux, s.addCompat(router)
 }
 
 func (s *Server) serve(context.Context) error {

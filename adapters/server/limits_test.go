@@ -126,7 +126,9 @@ func TestOverloadIsRefusedAndPasses(t *testing.T) {
 		t.Errorf("under overload: %v, and %d %s", first, r.Status, r.Body)
 	}
 	for range flood - 1 {
-		<-results
+		if err := <-results; err != nil && !errors.Is(err, problem.Unavailable) {
+			t.Fatal(err)
+		}
 	}
 	s.Create(callTask("a", later, nowhere, ""))
 }

@@ -52,7 +52,7 @@ func (t *throttle) attempt(email, from string, now time.Time) (forgive func(), e
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.clear) >= maxThrottled {
-		maps.DeleteFunc(t.clear, func(_ uint64, clear time.Time) bool { return clear.Before(now) })
+		maps.DeleteFunc(t.clear, func(_ uint64, at time.Time) bool { return at.Before(now) })
 	}
 	for k, a := range counters {
 		if t.clear[k].Sub(now) > time.Duration(a.burst-1)*a.gap || len(t.clear) >= maxThrottled {

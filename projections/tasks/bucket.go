@@ -21,7 +21,7 @@ import (
 
 const (
 	prefix = "$KV." + broker.TasksBucket + "."
-	// TaskPrefix, followed by an id, is the subject of a task's key.
+	// TaskPrefix and an id make the subject of a task's key.
 	TaskPrefix = prefix + "task."
 	// checkpoint is the key that holds the last frame whose effects are all in the bucket.
 	checkpoint = prefix + "checkpoint"

@@ -52,6 +52,9 @@ func (l Log) Append(ctx context.Context, f *Frame) error {
 		if sendErr == nil {
 			return nil
 		}
+		if l.Disabled() {
+			return errors.New("the disk refused the write") // NATS does not answer then
+		}
 		api, refused := errors.AsType[*jetstream.APIError](sendErr)
 		if !refused && !l.Embedded() {
 			// Sending it again is also the quickest way to ask: the fence refuses a second copy.
