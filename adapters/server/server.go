@@ -70,6 +70,8 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
+	starting.Add(1)
+	defer starting.Add(-1)
 	s := &Server{cfg: cfg, metrics: metrics.New(), failed: make(chan error, 1)}
 	for _, step := range []func(context.Context) error{s.openFolder, s.listen, s.openLog, s.startNode, s.serve, s.serveNATS, s.startExecutor, s.awaitReady} {
 		if err := step(ctx); err != nil {
