@@ -25,6 +25,8 @@ type Job struct {
 	RunID       string
 	ScheduledAt time.Time
 	Attempt     int
+	// Folder names the task's lasting folder, where its id alone will not do.
+	Folder string
 	// OwnerID is the user whose task this is.
 	OwnerID account.ID
 	// Admin lets a process run where the kernel gives no isolation.

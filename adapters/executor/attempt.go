@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/belfry/belfry/adapters/action"
@@ -27,6 +28,10 @@ func (x *Executor) job(g *ledger.Grant) (*action.Job, *masker, error) {
 		TaskID: g.Task.String(), TaskVersion: g.Version, RunID: g.Run.String(), ScheduledAt: g.At.Time(), Attempt: g.Attempt,
 		OwnerID: g.Owner, Admin: g.Role == account.Admin, Private: g.Role.Operates(),
 		Action: g.Spec.Spec().Action, JarDigest: g.JarDigest, Timeout: g.Spec.Traits().Timeout,
+	}
+	if number := task.NumberIn(g.Run); number != task.NumberIn(g.Task) {
+		// A client chose this id. A deleted task, even another user's, may have had it before.
+		job.Folder = fmt.Sprint(job.TaskID, ".", number)
 	}
 	if len(g.Secrets) == 0 {
 		return job, nil, nil

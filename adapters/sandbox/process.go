@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -67,7 +68,7 @@ func (s *Sandbox) Reserve(job *action.Job) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	home, err := s.makeHome(job.TaskID, uid)
+	home, err := s.makeHome(cmp.Or(job.Folder, job.TaskID), uid)
 	if err != nil {
 		return nil, fmt.Errorf("make the task's folder: %w", err)
 	}

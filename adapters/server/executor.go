@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/belfry/belfry/adapters/action"
@@ -86,7 +87,8 @@ func (s *Server) sweepFolders(ctx context.Context, box *sandbox.Sandbox) error {
 			return nil
 		case <-tick:
 		}
-		err := box.Sweep(func(taskID string) bool {
+		err := box.Sweep(func(folder string) bool {
+			taskID, _, _ := strings.Cut(folder, ".")
 			id, ok := task.ParseID(taskID)
 			// The writer is asked, because a node that only runs jobs holds no state.
 			result, err := s.Node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Task: id}})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/server/servertest"
+	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/blobs"
@@ -163,5 +164,49 @@ func TestNotifyAndMetrics(t *testing.T) {
 		if !strings.Contains(metrics, want) {
 			t.Errorf("the metrics lack %s", want)
 		}
+	}
+}
+
+func TestBackfillCanBeExplainedPausedAndCancelled(t *testing.T) {
+	t.Parallel()
+	s, r := servertest.Start(t), newReceiver(t)
+	s.Set(monday)
+	s.Create(callTask("a", `{"cron": "@daily"}`, r.URL+"/200", ""))
+	s.Advance(15 * time.Hour)
+	s.AwaitRun("a", task.Succeeded)
+	s.Must(200, "POST", "/v1/tasks/a/backfill", `{"from": "2031-02-01", "to": "2031-02-03"}`)
+	servertest.Await(t, "why knows of the backfill", func() bool {
+		return strings.Contains(s.Must(200, "GET", "/v1/tasks/a/why?at=2031-02-02", ""), "backfilled that time")
+	})
+
+	s.Must(200, "POST", "/v1/tasks/a/pause", "")
+	first := servertest.Call[api.Run](s.Client, "POST", "/v1/tasks/a/backfill", `{"from": "1800-01-01", "to": "2030-01-01"}`)
+	servertest.Await(t, "the backfill is under way", func() bool { return len(r.seen("/200")) > 10 })
+	s.Must(200, "POST", "/v1/tasks/a/pause", "")
+	servertest.Await(t, "the rest is held", func() bool { return strings.Contains(s.Runs("a")[0].Reason, "paused the task") })
+	s.Must(200, "POST", "/v1/runs/"+first.ID+"/cancel", "")
+	if rest := s.AwaitRun("a", task.Cancelled); rest.Count < 1000 {
+		t.Errorf("the rest is %+v", rest)
+	}
+}
+
+// A dialect lets a client choose a task's id, which may be that of a deleted task.
+func TestReusedIDInheritsNothing(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	old := s.Create(shellTask("old", now, "echo private >file; false", ""))
+	failed := s.AwaitRun("old", task.Failed)
+	s.Must(204, "DELETE", "/v1/tasks/old", "")
+	caller, err := s.Service.Authenticate(t.Context(), s.Token, "test")
+	must(t, err)
+	_, _, err = s.Service.EditTask(t.Context(), caller, old.ID, nil, func(*api.Task) (edit service.Edit, err error) {
+		err = api.Decode([]byte(shellTask("new", now, "! test -e file", "")), &edit.Task)
+		return edit, err
+	})
+	must(t, err)
+	s.AwaitRun(old.ID, task.Succeeded)
+	s.Must(404, "POST", "/v1/runs/"+failed.ID+"/retry", "")
+	if runs := all[api.Run](s.Client, "/v1/runs?status=failed"); len(runs) != 1 || runs[0].TaskName != "" {
+		t.Errorf("the old task's runs are %+v", runs)
 	}
 }

@@ -3,6 +3,7 @@ package server_test
 import (
 	"net/url"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -32,6 +33,8 @@ func TestWhy(t *testing.T) {
 		callTask("long", hourly, r.URL+"/hang", `, "timeout": "9h", "on_lost": "fail"`),
 		callTask("orphan", hourly, r.URL+"/200", `, "queue": "elsewhere"`),
 		callTask("held", hourly, r.URL+"/200", `, "queue": "held"`),
+		callTask("stopped", hourly, r.URL+"/503", `, "retry": {"max_attempts": 1}, "on_failure": "stop"`),
+		callTask("few", `{"cron": "@daily", "count": 2}`, r.URL+"/200", ""),
 		callTask("twice", `{"cron": "@hourly", "count": 2}`, r.URL+"/200", ""),
 	} {
 		s.Create(body)
@@ -47,6 +50,7 @@ func TestWhy(t *testing.T) {
 				return len(runs) == hour-9 && !runs[0].Status.Unfinished()
 			})
 		}
+		servertest.Await(t, "the task is stopped", func() bool { return getTask(s.Client, "stopped").Status == task.Broken })
 		s.AwaitRun("slow", task.TimedOut)
 		s.AwaitRun("retrying", task.Retrying)
 		s.AwaitRun("long", task.Running)
@@ -80,6 +84,7 @@ func TestWhy(t *testing.T) {
 		{"long", "11:00", "skipped", `the previous run, due at \S+10:00:00Z, was still going`},
 		{"orphan", "10:00", "queued", `is waiting: no executor serves the queue elsewhere\.$`},
 		{"held", "10:00", "queued", `is waiting: admin paused the queue held\.$`},
+		{"stopped", "11:00", "not_due", `belfry stopped the task at`},
 		{"twice", "12:00", "not_due", `count of 2 runs was used up`},
 	}
 	ask := func(name, at string) api.Why {
@@ -91,6 +96,9 @@ func TestWhy(t *testing.T) {
 		if before = append(before, got); got.Status != c.status || !regexp.MustCompile(c.sentence).MatchString(got.Reason) {
 			t.Errorf("%s at %s: got %s: %s", c.task, c.at, got.Status, got.Reason)
 		}
+	}
+	if got := s.Must(200, "GET", "/v1/tasks/few/why?at=2031-03-06", ""); !strings.Contains(got, "count of 2 runs ends before then") {
+		t.Errorf("past the count: %s", got)
 	}
 	s.Restart()
 	for i, c := range cases {

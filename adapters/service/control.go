@@ -109,7 +109,7 @@ func (s *Service) steerRun(ctx context.Context, c *Caller, verb ledger.Verb, id 
 // CancelRun ends a run that waits, or tells a running one to stop.
 func (s *Service) CancelRun(ctx context.Context, c *Caller, id string) (api.Run, error) {
 	return s.steerRun(ctx, c, ledger.Cancel, id, func(r *task.Run) error {
-		if !r.Status.Unfinished() {
+		if !r.Status.Unfinished() && r.Trigger != task.Backfill { // later times of a backfill may be left
 			return problem.New(problem.Conflict, "the run has ended already: its status is %s", r.Status)
 		}
 		return nil

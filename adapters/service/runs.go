@@ -26,7 +26,7 @@ func (s *Service) history(c *Caller) *history.Reader { return history.NewReader(
 
 func (c *Caller) showRun(e history.Entry) api.Run {
 	v := e.Run.View(e.Task, e.Recorded)
-	if t := c.state.TaskByID(e.Task); t != nil {
+	if t := c.state.Task(task.NumberIn(e.Run.ID)); t != nil {
 		v.TaskName = t.Name()
 	}
 	return v

@@ -218,14 +218,8 @@ func (s *Service) Occurrences(c *Caller, ref, from string, count int) (api.Occur
 			all.Occurrences = append(all.Occurrences, schedule.Occurrence{At: next, Local: next.In(plan.Location()).Format(time.RFC3339)})
 		}
 	}
-	if limit := t.Traits().Count; limit > 0 {
-		within := sort.Search(len(all.Occurrences), func(i int) bool {
-			at := task.At(all.Occurrences[i].At)
-			_, owed := c.state.Owed(t, at)
-			return at > t.Cursor && (t.Spent() || owed > int64(limit-t.Used))
-		})
-		all.Occurrences = all.Occurrences[:within]
-	}
+	within := sort.Search(len(all.Occurrences), func(i int) bool { return c.state.PastCount(t, task.At(all.Occurrences[i].At)) })
+	all.Occurrences = all.Occurrences[:within]
 	return all, err
 }
 

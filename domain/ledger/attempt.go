@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/belfry/belfry/domain/problem"
@@ -67,6 +68,9 @@ func (tx *Tx) restOf(t *task.Task, r *task.Run) *task.Run {
 	rest := t.NewRun(r.Trigger, next, tx.Now).Spanning(r.Until, r.Count-1)
 	if next == r.Until {
 		rest = rest.Spanning(0, 1)
+	}
+	if r.Trigger == task.Backfill {
+		rest.First = cmp.Or(r.First, &r.ID)
 	}
 	rest.Delay, rest.Forced, rest.Late = r.Delay, r.Forced, true
 	return rest

@@ -49,7 +49,8 @@ func (tx *Tx) control(c *Command) Outcome {
 }
 
 func (tx *Tx) pause(c *Command, t *task.Task) Outcome {
-	if t.Pause != nil {
+	// Pausing again also holds the runs that were asked for during the pause.
+	if t.Pause != nil && !slices.ContainsFunc(t.Open, func(r *task.Run) bool { return r.Forced && r.Waiting() }) {
 		return unchanged(t)
 	}
 	if status := t.Status(); status.Finished() {
@@ -97,17 +98,22 @@ func (tx *Tx) restart(c *Command, t *task.Task) Outcome {
 	return tx.resume(c, t)
 }
 
+// cancel stops a run. A backfill's first id stands for all that is left of it.
 func (tx *Tx) cancel(c *Command, t *task.Task) Outcome {
-	r := t.RunByID(c.Control.Run.ID)
-	switch {
-	case r == nil || !r.Status.Unfinished():
-		return refused(problem.New(problem.Conflict, "the run has ended already"))
-	case r.Cancel != "":
-		return unchanged(t)
+	id, o := c.Control.Run.ID, refused(problem.New(problem.Conflict, "the run has ended already"))
+	for _, r := range t.Open {
+		switch {
+		case !r.Status.Unfinished() || r.ID != id && (r.First == nil || *r.First != id):
+		case r.Cancel == "":
+			r = new(*r)
+			r.Cancel = because("cancelled by "+c.Actor, c.Reason)
+			o = tx.change(c, t, &Event{Type: CancelRequested, Run: r})
+			t = o.Task.Task
+		case o.Err != nil:
+			o = unchanged(t)
+		}
 	}
-	r = new(*r)
-	r.Cancel = because("cancelled by "+c.Actor, c.Reason)
-	return tx.change(c, t, &Event{Type: CancelRequested, Run: r})
+	return o
 }
 
 // request adds a manual run or a backfill, or reopens a finished run.
@@ -125,6 +131,9 @@ func (tx *Tx) request(c *Command, t *task.Task) Outcome {
 		}
 		r = t.NewRun(task.Backfill, asked.At, tx.Now).Spanning(asked.Until, asked.Count)
 	default:
+		if task.NumberIn(asked.ID) != t.Number {
+			return refused(problem.New(problem.NotFound, "the run's task was deleted; the one that has its id now is another"))
+		}
 		if t.Run(asked.Serial) != nil || t.Reopened[asked.Serial] > c.Control.Record {
 			return refused(problem.New(problem.Conflict, "the run has been retried already"))
 		}

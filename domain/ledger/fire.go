@@ -49,6 +49,16 @@ func (s *State) Owed(t *task.Task, limit task.Instant) (last task.Instant, count
 	return t.Next, 1
 }
 
+// PastCount reports whether a task's count runs out before a time, if all its times until then run.
+func (s *State) PastCount(t *task.Task, at task.Instant) bool {
+	limit := t.Traits().Count
+	if limit == 0 || at <= t.Cursor {
+		return false
+	}
+	_, owed := s.Owed(t, at)
+	return t.Spent() || owed > int64(limit-t.Used)
+}
+
 // forgo records one outcome for all of a task's due times up to limit.
 func (tx *Tx) forgo(t *task.Task, limit task.Instant, status task.RunStatus, reason string) *task.Task {
 	last, count := tx.Owed(t, limit)

@@ -63,6 +63,8 @@ type Run struct {
 	// Until and Count are set when the run stands for Count due times from At.
 	Until Instant `json:"until,omitempty"`
 	Count int64   `json:"count,omitempty"`
+	// First is the id that a backfill was given, on the runs that follow its first.
+	First *uuid.UUID `json:"first,omitempty"`
 	// NotBefore holds it back for jitter or a retry's wait.
 	NotBefore Instant   `json:"not_before,omitempty"`
 	Reason    string    `json:"reason,omitempty"`

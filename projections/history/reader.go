@@ -117,7 +117,7 @@ func (r *Reader) Body(ctx context.Context, e Entry, attempt int) (string, error)
 		pos = e.Pos
 	}
 	event, err := r.event(ctx, pos)
-	if t := r.state.TaskByID(e.Task); event == nil && err == nil && t != nil {
+	if t := r.state.Task(task.NumberIn(e.Run.ID)); event == nil && err == nil && t != nil {
 		event, err = r.keptEvent(ctx, t, pos)
 	}
 	if event == nil {

@@ -181,7 +181,7 @@ func (r *Reader) Runs(ctx context.Context, q Query) (page []Entry, next string, 
 
 // stands reports whether a record is still its run's outcome, and still the owner's.
 func (r *Reader) stands(e Entry, owner account.ID) bool {
-	t := r.state.TaskByID(e.Task)
+	t := r.state.Task(task.NumberIn(e.Run.ID))
 	return t == nil || t.Run(e.Run.Serial) == nil && cmp.Or(t.Reopened[e.Run.Serial], e.Pos) == e.Pos && cmp.Or(owner, t.Owner) == t.Owner
 }
 

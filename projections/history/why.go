@@ -113,7 +113,11 @@ func (r *Reader) dueIn(run *task.Run, changes []ledger.Placed, q *Question) task
 	if then == nil {
 		return q.From // the audit retention has dropped that version
 	}
-	if plan, err := r.state.ScheduleOf(then); err == nil {
+	load := r.state.ScheduleOf
+	if run.Trigger == task.Backfill {
+		load = r.state.PastScheduleOf
+	}
+	if plan, err := load(then); err == nil {
 		return firstIn(plan, q.From, min(q.To, run.Last()))
 	}
 	return q.From
@@ -199,7 +203,7 @@ func (r *Reader) withoutRun(q *Question, changes []ledger.Placed, complete bool)
 		return Answer{Status: status, Sentence: fmt.Sprintf(format, args...), Events: lastChange(changes, q.To)}
 	}
 	switch {
-	case t.Next != 0 && q.From <= t.Next && t.Next <= q.To && !t.Spent():
+	case t.Next != 0 && q.From <= t.Next && t.Next <= q.To && !t.Spent() && (t.Pause == nil || !t.Pause.Stopped || t.Traits().Once):
 		return r.owed(q, t.Next, say)
 	case q.To < t.Created:
 		return say(NotDue, "It was not due at %s: the task was only created at %s", q.From, t.Created)
@@ -245,6 +249,8 @@ func (r *Reader) owed(q *Question, due task.Instant, say func(status, format str
 		return say(Scheduled, "It is due at %s, but will not run unless it is resumed: %s", due, ledger.PauseReason(t.Pause))
 	case t.Pause != nil:
 		return say(string(task.Skipped), "The run due at %s was skipped: %s", due, ledger.PauseReason(t.Pause))
+	case due > q.Now && r.state.PastCount(t, due):
+		return say(NotDue, "It will not be due at %s, unless earlier times are skipped: the schedule's count of %d runs ends before then", due, t.Traits().Count)
 	case due > q.Now:
 		return say(Scheduled, "It is due at %s, which has not come yet", due)
 	case r.state.Restored:

@@ -49,6 +49,9 @@ func (d *Dispatcher) laneOf(t *task.Task) *lane {
 }
 
 func (l *lane) holds(t *task.Task) bool {
+	if t == nil {
+		return false
+	}
 	tr := t.Traits()
 	return l.target == tr.Target && l.share.owner == t.Owner && l.share.route.key == tr.Route()
 }
@@ -144,7 +147,7 @@ func (d *Dispatcher) serveLane(l *lane) turn {
 			return drained
 		}
 		t := d.tx.Task(e.ID)
-		if t == nil || !l.holds(t) {
+		if !l.holds(t) {
 			continue
 		}
 		for _, r := range t.InTurn() {
