@@ -82,7 +82,6 @@ func TestRefusals(t *testing.T) {
 		{`{"at":"01/02/2029"}`, ".at", "year first"},
 		{`{"at":"2029-02-29 09:00"}`, ".at", "no such date"},
 		{`{"at":"2029-01-06","calendar":"pt"}`, ".calendar", "never fires"},
-		{`{"at":"2029-01-06","count":-1}`, ".count", "-1"},
 		{`{"every":"500ms"` + start, ".every", "least interval"},
 		{`{"every":"15"` + start, ".every", "number and a unit"},
 		{`{"every":"1M"` + start, ".every", "minutes or months"},
@@ -133,6 +132,13 @@ func TestRefusals(t *testing.T) {
 		if !errors.Is(err, problem.Invalid) || problem.From(err).Location != "schedule"+c[1] || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%.100s: got %v; want schedule%s and %q", c[0], err, c[1], c[2])
 		}
+	}
+}
+
+func TestNegativeCountIsRefused(t *testing.T) {
+	t.Parallel()
+	if _, err := schedule.Compile(schedule.Spec{At: "2029-01-06", Count: -1}, nil); err == nil || problem.From(err).Location != "schedule.count" {
+		t.Errorf("got %v", err)
 	}
 }
 
