@@ -213,6 +213,8 @@ func TestBatchAndFilters(t *testing.T) {
 		"label=team=t203":                 "n203 n1203 n1703 n2203",
 		"label=team=t203&newest=true":     "n2203 n1703 n1203 n203",
 		"label=team=t203&status=active":   "n203 n1703 n2203",
+		"label=team=t203&action=jar":      "",
+		"status=paused&action=http":       "n1203",
 		"label=team=t203&queue=q0":        "",
 		"status=paused&label=team":        "n1203",
 		"q=N249&queue=q0":                 "n2490 n2492 n2494 n2496 n2498",

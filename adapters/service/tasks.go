@@ -146,13 +146,14 @@ type TaskQuery struct {
 	Status string   `query:"status" enum:"active,paused,completed,failed" doc:"Only tasks with this status."`
 	Labels []string `query:"label,explode" doc:"name=value, or a name for any value. With several, all must match."`
 	Queue  string   `query:"queue" doc:"Only tasks of this queue."`
+	Action string   `query:"action" enum:"jar,command,http,nats" doc:"Only tasks with this kind of action."`
 	Search string   `query:"q" doc:"Text in the name or the description, in any letter case."`
 	Newest bool     `query:"newest" doc:"Newest first, not oldest first."`
 	Paging
 }
 
 func (c *Caller) pick(q *TaskQuery) (iter.Seq[*task.Task], error) {
-	f := ledger.Filter{Status: task.Status(strings.ToLower(q.Status)), Queue: q.Queue, Labels: q.Labels, Backward: q.Newest}
+	f := ledger.Filter{Status: task.Status(strings.ToLower(q.Status)), Queue: q.Queue, Kind: task.Kind(q.Action), Labels: q.Labels, Backward: q.Newest}
 	if f.Status != "" && !slices.Contains(task.Statuses[:], f.Status) {
 		return nil, problem.Field("status", "must be active, paused, completed or failed")
 	}

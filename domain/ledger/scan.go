@@ -17,6 +17,7 @@ type Filter struct {
 	Owner  account.ID
 	Status task.Status
 	Queue  string
+	Kind   task.Kind
 	// Labels are name=value, or a bare name for any value.
 	Labels                []string
 	Calendar, Jar, Secret string
@@ -60,7 +61,7 @@ func (f *facets) covers(need *facets) bool {
 func ownerFacet(id account.ID) facet { return facet{'o', strconv.Itoa(int(id))} }
 
 func (f *Filter) facets() (wanted []facet) {
-	for _, x := range []facet{{'s', string(f.Status)}, {'q', f.Queue}, {'c', f.Calendar}, {'j', f.Jar}, {'x', f.Secret}} {
+	for _, x := range []facet{{'s', string(f.Status)}, {'q', f.Queue}, {'k', string(f.Kind)}, {'c', f.Calendar}, {'j', f.Jar}, {'x', f.Secret}} {
 		if x.text != "" {
 			wanted = append(wanted, x)
 		}
@@ -80,7 +81,7 @@ func (f *Filter) facets() (wanted []facet) {
 // facetsOf appends every facet of a task.
 func facetsOf(all []facet, t *task.Task) []facet {
 	tr := t.Traits()
-	all = append(all, ownerFacet(t.Owner), facet{'s', string(t.Status())}, facet{'q', tr.Queue}, facet{'c', tr.Calendar})
+	all = append(all, ownerFacet(t.Owner), facet{'s', string(t.Status())}, facet{'q', tr.Queue}, facet{'k', string(tr.Kind)}, facet{'c', tr.Calendar})
 	if tr.Kind == task.KindJar {
 		all = append(all, facet{'j', tr.Target})
 	}

@@ -32,13 +32,13 @@ func (h handlers) create(c *compat.Call) error {
 
 func (h handlers) list(c *compat.Call) error {
 	c.Caller.Owner = "me" // in ChronoTask nobody sees another's jobs, not even an admin
-	tasks, err := h.svc.EachTask(c.Caller, service.TaskQuery{Newest: true})
+	tasks, err := h.svc.EachTask(c.Caller, service.TaskQuery{Action: "http", Newest: true})
 	if err != nil {
 		return err
 	}
 	return compat.List(c, func(yield func(chronoJob, error) bool) {
 		for t := range tasks {
-			if t.Action.HTTP != nil && !yield(show(&t, h.svc.Ahead(c.Caller, &t)), nil) {
+			if !yield(show(&t, h.svc.Ahead(c.Caller, &t)), nil) {
 				return
 			}
 		}

@@ -24,17 +24,11 @@ const (
 )
 
 func (h handlers) listTasks(c *compat.Call) error {
-	all, err := h.svc.EachTask(c.Caller, service.TaskQuery{})
+	all, err := h.svc.EachTask(c.Caller, service.TaskQuery{Action: "jar"})
 	if err != nil {
 		return err
 	}
-	return list(c, func(yield func(api.Task) bool) {
-		for t := range all {
-			if t.Action.Jar != nil && !yield(t) {
-				return
-			}
-		}
-	}, h.showTask)
+	return list(c, all, h.showTask)
 }
 
 // idInPath takes only a UUID, where the service would also take a name.
