@@ -24,7 +24,8 @@ rm -f "$BELFRY_DATA_DIR/server.url"
 bin/belfry serve --log-format text --log-level warn &
 server=$!
 trap 'kill "$server" 2>/dev/null; wait "$server"' EXIT
-trap 'exit 0' INT TERM
+trap 'trap - EXIT; wait; exit 0' INT # the server gets the same Ctrl-C
+trap 'exit 0' TERM
 until [ -f "$BELFRY_DATA_DIR/server.url" ]; do
 	kill -0 "$server" 2>/dev/null || {
 		echo "If the port is taken, try: PORT=9001 make run" >&2
