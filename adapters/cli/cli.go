@@ -26,14 +26,14 @@ type commands struct {
 	Status  statusCommand  `cmd:"" group:"Watching" help:"Show the nodes, the leader and the queues."`
 	Console consoleCommand `cmd:"" group:"Watching" help:"Print a link that logs you in to the web console."`
 
-	Task     taskCommands     `cmd:"" group:"Managing" aliases:"tasks" help:"List, create, edit, pause and run tasks."`
-	Runs     runCommands      `cmd:"" group:"Managing" name:"run" aliases:"runs" help:"List, cancel and retry runs."`
-	Jar      jarCommands      `cmd:"" group:"Managing" aliases:"jars" help:"Upload jars and list their versions."`
-	Calendar calendarCommands `cmd:"" group:"Managing" aliases:"calendars" help:"Keep calendars of days off."`
-	Queue    queueCommands    `cmd:"" group:"Managing" aliases:"queues" help:"Limit and pause queues."`
-	Secret   secretCommands   `cmd:"" group:"Managing" aliases:"secrets" help:"Keep values that tasks use and nobody reads."`
-	User     userCommands     `cmd:"" group:"Managing" aliases:"users" help:"Add and change users, and log in."`
-	Key      keyCommands      `cmd:"" group:"Managing" aliases:"keys" help:"Make and revoke API keys."`
+	Task     taskCommands     `cmd:"" group:"Managing" help:"List, create, edit, pause and run tasks."`
+	Runs     runCommands      `cmd:"" group:"Managing" name:"run" help:"List, cancel and retry runs."`
+	Jar      jarCommands      `cmd:"" group:"Managing" help:"Upload jars and list their versions."`
+	Calendar calendarCommands `cmd:"" group:"Managing" help:"Keep calendars of days off."`
+	Queue    queueCommands    `cmd:"" group:"Managing" help:"Limit and pause queues."`
+	Secret   secretCommands   `cmd:"" group:"Managing" help:"Keep values that tasks use and nobody reads."`
+	User     userCommands     `cmd:"" group:"Managing" help:"Add and change users, and log in."`
+	Key      keyCommands      `cmd:"" group:"Managing" help:"Make and revoke API keys."`
 
 	Serve             serveCommand  `cmd:"" group:"Server" help:"Run the server."`
 	Audit             auditCommands `cmd:"" group:"Server" help:"Read and check the history of changes."`

@@ -17,13 +17,13 @@ var rewrite = flag.Bool("update", false, "write docs/flags.md anew")
 // parses fails the test unless a line's belfry command is one that the parser takes. Nothing is run.
 func parses(t *testing.T, line string) {
 	t.Helper()
-	line = line[max(strings.Index(line, "belfry "), 0):]
+	_, line, _ = strings.Cut(line, "belfry ")
 	for _, end := range []string{" > ", " < ", " | ", "  #"} {
 		line, _, _ = strings.Cut(line, end)
 	}
 	words, err := shell.Fields(strings.TrimSuffix(line, ")"), func(string) string { return "value" })
 	if parser := newParser(); err == nil {
-		_, err = parser.Parse(commandFirst(parser.Model.Node, words[1:]))
+		_, err = parser.Parse(commandFirst(parser.Model.Node, words))
 	}
 	if err != nil {
 		t.Errorf("%s: %v", line, err)

@@ -50,6 +50,10 @@ func (c *importCrontab) Run() error {
 	full, _ := filepath.Abs(c.File) // only a hint
 	o.System = *cmp.Or(c.System, new(full == "/etc/crontab" || filepath.Base(filepath.Dir(full)) == "cron.d" || crontab.LooksSystem(text)))
 	lines := crontab.Convert(text, o)
+	if !slices.ContainsFunc(lines, func(l crontab.Line) bool { return l.Task != nil || l.Refusal != nil }) {
+		// After a crontab -l that failed, an empty list would have apply --prune delete every task.
+		return fmt.Errorf("%s holds no jobs", source(c.File))
+	}
 	if err := c.write(lines); err != nil {
 		return err
 	}

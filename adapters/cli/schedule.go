@@ -82,16 +82,16 @@ func (c *scheduleCommand) Run(ctx context.Context) error {
 		case len(changes) == 0:
 			sayScheduled(ctx, server, "Kept", saved)
 		default:
-			sayScheduled(ctx, server, "Changed", saved)
-			printChanges(say, changes)
+			sayScheduled(ctx, server, "Changed", saved, changes...)
 		}
 		say("Follow it with: belfry logs -f %s", saved.Name)
 	})
 }
 
 // sayScheduled says when a task that was just saved will run.
-func sayScheduled(ctx context.Context, server *client.Client, verb string, t api.Task) {
+func sayScheduled(ctx context.Context, server *client.Client, verb string, t api.Task, changes ...change) {
 	say("%s %s: %s", verb, titleOf(t), inWords(ctx, server, t))
+	printChanges(say, changes)
 	switch {
 	case t.Status == task.Paused:
 		say("It stays paused until: belfry task resume %s", titleOf(t))

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
 )
@@ -70,6 +68,6 @@ func (c *consoleCommand) Run(ctx context.Context, server *client.Client) error {
 	}
 	return c.show(link, func() {
 		say("%s", link.URL)
-		note("Open it in a browser. It expires %s.", humanize.Time(link.ExpiresAt))
+		note("Open it in a browser. It expires %s.", howFar(link.ExpiresAt))
 	})
 }

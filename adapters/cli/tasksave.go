@@ -134,8 +134,7 @@ func (c *taskEdit) Run(ctx context.Context, server *client.Client) error {
 			say("Nothing changed in %s.", titleOf(after))
 			return
 		}
-		sayScheduled(ctx, server, "Changed", after)
-		printChanges(say, changes)
+		sayScheduled(ctx, server, "Changed", after, changes...)
 	})
 }
 

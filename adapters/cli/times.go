@@ -18,8 +18,8 @@ var clockOnly = regexp.MustCompile(`^\d\d:\d\d(:\d\d)?$`)
 // callerZone is the IANA name of the zone that the caller's clock shows.
 func callerZone() (string, error) {
 	name, err := tzlocal.RuntimeTZ()
-	if shown, _ := time.Now().Zone(); err != nil && shown == "UTC" {
-		return shown, nil // a container with no zone files
+	if shown, _ := time.Now().Zone(); err != nil && shown == "UTC" || name == "Etc/UTC" {
+		return "UTC", nil // also in a container with no zone files
 	} else if err != nil {
 		return "", fmt.Errorf("%w; name the zone with --timezone", err)
 	}
@@ -39,8 +39,11 @@ func whenAndHowFar(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return when(t) + " (" + humanize.Time(t) + ")"
+	return when(t) + " (" + howFar(t) + ")"
 }
+
+// howFar rounds up a little, so that a time which was just set 2h ahead is not "1 hour from now".
+func howFar(t time.Time) string { return humanize.Time(t.Add(time.Until(t) / 50)) }
 
 // took is the time from start to end, as exactly as a person cares.
 func took(start, end time.Time) string {

@@ -85,10 +85,7 @@ type Link struct {
 
 // ConsoleLink makes a Link.
 func (c *Client) ConsoleLink(ctx context.Context) (Link, error) {
-	link, err := write[struct {
-		Path      string    `json:"path"`
-		ExpiresAt time.Time `json:"expires_at"`
-	}](ctx, c, http.MethodPost, path("console", "link"), nil)
+	link, err := write[api.ConsoleLink](ctx, c, http.MethodPost, path("console", "link"), nil)
 	if err != nil {
 		return Link{}, err
 	}
