@@ -19,7 +19,6 @@ import (
 	"github.com/belfry/belfry/adapters/rest"
 	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/streams/broker"
 )
 
 // Site is the server that the dialects are added to.
@@ -104,9 +103,7 @@ func (d Dialect) admit(c *Call, access Access) (err error) {
 }
 
 func (d Dialect) refuse(c *Call, err error) {
-	if broker.Passing(err) {
-		err = problem.New(problem.Unavailable, "NATS did not answer in time").Try("try again in a moment")
-	}
+	err = service.Refusal(err)
 	p := api.ProblemOf(err)
 	if p.Status == http.StatusInternalServerError && c.Err() == nil {
 		d.Log.Error().Err(err).Str("via", d.Via).Msg("a request failed")

@@ -182,9 +182,7 @@ func (j job) header(name string) string {
 }
 
 func (a *API) refuse(j job, err error) {
-	if broker.Passing(err) {
-		err = problem.New(problem.Unavailable, "NATS did not answer in time").Try("try again in a moment")
-	}
+	err = service.Refusal(err)
 	p := api.ProblemOf(err)
 	if j.Reply() == "" || p.Code == problem.Internal {
 		a.log.Warn().Err(err).Str("subject", j.Subject()).Msg("a NATS command failed")

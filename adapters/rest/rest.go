@@ -22,7 +22,6 @@ import (
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
-	"github.com/belfry/belfry/streams/broker"
 )
 
 // Router holds the routes. Other front ends add theirs to Mux, or to API to
@@ -143,9 +142,7 @@ func WriteProblem(w http.ResponseWriter, err error) {
 
 // refusal renders an error for huma, and logs the ones that are ours.
 func (r *Router) refusal(ctx context.Context, err error) error {
-	if broker.Passing(err) {
-		err = problem.New(problem.Unavailable, "NATS did not answer in time").Try("try again in a moment")
-	}
+	err = service.Refusal(err)
 	p := api.ProblemOf(err)
 	if p.Status == http.StatusInternalServerError && ctx.Err() == nil {
 		r.log.Error().Err(err).Msg("a request failed")

@@ -8,7 +8,9 @@ import (
 
 	"github.com/belfry/belfry/adapters/upkeep"
 	"github.com/belfry/belfry/adapters/vault"
+	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"
 	"github.com/belfry/belfry/streams/writer"
 )
@@ -64,3 +66,12 @@ func (s *Service) Zone() string { return s.cfg.Zone }
 func (s *Service) Ready() bool { return s.cfg.Node.Ready() }
 
 func (s *Service) now() task.Instant { return task.At(s.cfg.Now()) }
+
+// Refusal is an error as a front end shows it: one that an election or a
+// reconnect caused is no fault of ours, and is worth trying again.
+func Refusal(err error) error {
+	if broker.Passing(err) {
+		return problem.New(problem.Unavailable, "NATS did not answer in time").Try("try again in a moment")
+	}
+	return err
+}

@@ -20,7 +20,6 @@ import (
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/streams/broker"
 )
 
 //go:embed static templates
@@ -190,9 +189,7 @@ func (r *request) done(err error, to, format string, args ...any) error {
 }
 
 func (r *request) refuse(err error) {
-	if broker.Passing(err) {
-		err = problem.New(problem.Unavailable, "NATS did not answer in time").Try("try again in a moment")
-	}
+	err = service.Refusal(err)
 	p := api.ProblemOf(err)
 	if p.Status == http.StatusInternalServerError && r.Err() == nil {
 		r.console.log.Error().Err(err).Str("path", r.in.URL.Path).Msg("a console request failed")
