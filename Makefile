@@ -10,10 +10,13 @@ build:
 run: build
 	@docs/examples/demo.sh
 
-# One package at a time: the tests that start real processes need the cores.
+# Two packages at a time, so that one works while the other waits out a lease or
+# an election. cmd/belfry waits longest, so it goes first. By default the race
+# detector would keep each process for a second at its exit.
+test: export GORACE = atexit_sleep_ms=0
 test:
-	$(GO) test -race -p 1 -timeout 15m ./...
-	cd $(BENCH) && $(GO) test -race ./...
+	$(GO) test -race -count=1 -p 2 -timeout 15m ./cmd/belfry ./...
+	cd $(BENCH) && $(GO) test -race -count=1 ./...
 
 lint:
 	$(GO) vet ./...

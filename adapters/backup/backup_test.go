@@ -16,7 +16,6 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/backup"
-	"github.com/belfry/belfry/adapters/client"
 	"github.com/belfry/belfry/adapters/datadir"
 	"github.com/belfry/belfry/adapters/server"
 	"github.com/belfry/belfry/adapters/server/servertest"
@@ -28,18 +27,9 @@ import (
 func TestMain(m *testing.M) { servertest.Main(m) }
 
 const (
-	key       = "a secret key of thirty-two characters"
-	publishes = `"action": {"nats": {"subject": "belfry.out.x"}}`
-	idle      = `"schedule": {"every": "24h", "start": "2200-01-01T00:00:00Z"}, ` + publishes
-	day       = 24 * time.Hour
+	key = "a secret key of thirty-two characters"
+	day = 24 * time.Hour
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func take(c servertest.Client) []byte {
 	c.T.Helper()
@@ -51,38 +41,17 @@ func restored(t *testing.T, file []byte, now time.Time, flags ...string) *server
 	t.Helper()
 	s := servertest.New(t, flags...)
 	_, err := s.Config.Restore(t.Context(), bytes.NewReader(file), key, "a drill")
-	check(t, err)
+	servertest.Check(t, err)
 	s.Set(now)
 	s.Restart()
 	return s
 }
 
-func goClient(c servertest.Client) *client.Client {
-	made, err := client.New(c.Base, c.Token)
-	check(c.T, err)
-	return made
-}
-
-func sound(c servertest.Client, expect string) api.Verification {
-	c.T.Helper()
-	v, err := goClient(c).Verify(c.T.Context(), expect, func(string, uint64, uint64) {})
-	if err != nil || len(v.Problems) > 0 {
-		c.T.Fatalf("verify found %q, %v", v.Problems, err)
-	}
-	return v
-}
-
-func firstSeq(s *servertest.Server) uint64 {
-	log, err := s.Log.State(s.T.Context(), broker.LogStream)
-	check(s.T, err)
-	return log.FirstSeq
-}
-
 // tidy gives each node a round of upkeep, with something new to take a snapshot of.
 func tidy(nodes ...*servertest.Server) {
 	for _, s := range nodes {
-		if s.Create(`{` + idle + `}`); s.Node.Leading() {
-			check(s.T, s.Keeper.Tidy(s.T.Context()))
+		if s.Create(`{` + servertest.Idle + `}`); s.Node.Leading() {
+			servertest.Check(s.T, s.Keeper.Tidy(s.T.Context()))
 		}
 	}
 }
@@ -95,18 +64,19 @@ func largeJar(t *testing.T, size int64) string {
 		"META-INF/MANIFEST.MF": strings.NewReader("Main-Class: Main\n"), "Main.class": io.LimitReader(rand.Reader, size),
 	} {
 		entry, err := w.CreateHeader(&zip.FileHeader{Name: name})
-		check(t, err)
+		servertest.Check(t, err)
 		_, err = io.Copy(entry, content)
-		check(t, err)
+		servertest.Check(t, err)
 	}
-	check(t, w.Close())
+	servertest.Check(t, w.Close())
 	return jar.String()
 }
 
 func TestWhoChangedThisScheduleInMarch(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--secret-key", key)
 	s.Set(time.Date(2100, 2, 10, 12, 0, 0, 0, time.UTC))
-	s.Create(`{"name": "billing", "schedule": {"cron": "0 18 L * *"}, ` + publishes + `}`)
+	s.Create(`{"name": "billing", "schedule": {"cron": "0 18 L * *"}, ` + servertest.Publishes + `}`)
 	ana := s.As("ana@example.com", "admin")
 	s.Set(time.Date(2100, 3, 15, 12, 0, 0, 0, time.UTC))
 	run := s.AwaitRun("billing", task.Succeeded)
@@ -115,7 +85,7 @@ func TestWhoChangedThisScheduleInMarch(t *testing.T) {
 		return s.Must(http.StatusOK, "GET", "/v1/events?task=billing&since=2100-03-01&until=2100-03-31", "") +
 			s.Must(http.StatusOK, "GET", "/v1/tasks/billing?as_of=2100-03-14", "")
 	}
-	answer, head, march := ask(s), sound(s.Client, "").HeadHash, s.Node.State().Seq
+	answer, head, march := ask(s), s.Sound("").HeadHash, s.Node.State().Seq
 	for _, want := range []string{`"actor":"ana@example.com"`, "finance asked", "0 6 1 * *", "0 18 L * *"} {
 		if !strings.Contains(answer, want) {
 			t.Fatalf("the answer lacks %s: %s", want, answer)
@@ -124,20 +94,21 @@ func TestWhoChangedThisScheduleInMarch(t *testing.T) {
 
 	s.Must(http.StatusNoContent, "DELETE", "/v1/users/ana@example.com", "")
 	s.Advance(90 * day)
-	servertest.Await(t, "March has expired", func() bool { tidy(s); return firstSeq(s) > march })
+	servertest.Await(t, "March has expired", func() bool { tidy(s); return s.Stream(broker.LogStream).FirstSeq > march })
 	again := restored(t, take(s.Client), s.Now())
 	for _, s := range []*servertest.Server{s, again} {
 		if got := ask(s); got != answer {
 			t.Errorf("the answer was\n%s\nand is now\n%s", answer, got)
 		}
-		sound(s.Client, head)
+		s.Sound(head)
 		s.Must(http.StatusOK, "GET", "/v1/runs/"+run.ID, "") // among the outcomes that are kept
 	}
 	again.Restart()
-	sound(restored(t, take(again.Client), s.Now()).Client, head)
+	restored(t, take(again.Client), s.Now()).Sound(head)
 }
 
 func TestARestoreBringsBackJarsSecretsKeysAndOutput(t *testing.T) {
+	t.Parallel()
 	servertest.Require(t, "sh", "a POSIX shell")
 	s := servertest.Start(t, "--secret-key", key, "--sandbox", "off")
 	ana, jar := s.As("ana@example.com", "operator"), largeJar(t, 2<<20)
@@ -165,10 +136,11 @@ func TestARestoreBringsBackJarsSecretsKeysAndOutput(t *testing.T) {
 }
 
 func TestARestoredServerWaitsForAChoice(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--secret-key", key)
 	start := s.Now().Add(time.Hour).UTC().Format(time.RFC3339)
-	s.Create(`{"name": "hourly", "schedule": {"every": "1h", "start": "` + start + `"}, "catch_up": "all", ` + publishes + `}`)
-	s.Create(`{"name": "once", "schedule": {"at": "` + start + `"}, ` + publishes + `}`)
+	s.Create(`{"name": "hourly", "schedule": {"every": "1h", "start": "` + start + `"}, "catch_up": "all", ` + servertest.Publishes + `}`)
+	s.Create(`{"name": "once", "schedule": {"at": "` + start + `"}, ` + servertest.Publishes + `}`)
 	file := take(s.Client)
 	for choice, want := range map[string]string{"run": "map[succeeded:4]", "skip": "map[skipped:4]"} {
 		again := restored(t, file, s.Now().Add(3*time.Hour+30*time.Minute))
@@ -213,6 +185,7 @@ func (f *failing) Read(p []byte) (int, error) {
 }
 
 func TestWhatARestoreRefuses(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--secret-key", key)
 	s.Must(http.StatusCreated, "PUT", "/v1/jars/j", largeJar(t, 1<<20))
 	file := take(s.Client)
@@ -242,7 +215,7 @@ func TestWhatARestoreRefuses(t *testing.T) {
 	if _, err := server.Start(t.Context(), target.Config); !errors.Is(err, broker.ErrHalfRestored) {
 		t.Errorf("half a restore gave %v", err)
 	}
-	check(t, os.Remove(filepath.Join(target.Config.DataDir, datadir.KeyFile))) // that start made it
+	servertest.Check(t, os.Remove(filepath.Join(target.Config.DataDir, datadir.KeyFile))) // that start made it
 	if done, err := target.Config.Restore(t.Context(), bytes.NewReader(file), "", ""); err != nil || done.HasKey {
 		t.Fatalf("the second try gave %+v, %v", done, err)
 	}
@@ -255,15 +228,16 @@ func TestWhatARestoreRefuses(t *testing.T) {
 }
 
 func TestKillDuringABackupLosesNothing(t *testing.T) {
+	t.Parallel()
 	p := servertest.Serve(t)
 	p.Must(http.StatusCreated, "PUT", "/v1/jars/j", largeJar(t, 24<<20))
-	body, err := goClient(p.Client).Backup(t.Context())
-	check(t, err)
+	body, err := p.API().Backup(t.Context())
+	servertest.Check(t, err)
 	defer body.Close()
 	var file bytes.Buffer
 	_, err = io.CopyN(&file, body, 1000)
-	check(t, err)
-	created := p.Create(`{` + idle + `}`)
+	servertest.Check(t, err)
+	created := p.Create(`{` + servertest.Idle + `}`)
 	p.Kill()
 	_, _ = io.Copy(&file, body) // it breaks off
 	if _, err := backup.Check(&file); err == nil {
@@ -271,7 +245,7 @@ func TestKillDuringABackupLosesNothing(t *testing.T) {
 	}
 	p.Start()
 	p.Must(http.StatusOK, "GET", "/v1/tasks/"+created.ID, "")
-	sound(p.Client, "")
+	p.Sound("")
 	if summary, err := backup.Check(bytes.NewReader(take(p.Client))); err != nil || summary.Tasks != 1 {
 		t.Errorf("the next backup gave %+v, %v", summary, err)
 	}

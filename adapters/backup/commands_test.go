@@ -27,13 +27,14 @@ func belfry(t *testing.T, code int, want string, args ...string) {
 }
 
 func TestTheCommands(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
-	created := s.Create(`{"name": "a", "schedule": {"every": "1s"}, ` + publishes + `}`)
+	created := s.Create(`{"name": "a", "schedule": {"every": "1s"}, ` + servertest.Publishes + `}`)
 	here, file := "--data-dir="+s.Config.DataDir, filepath.Join(t.TempDir(), "belfry.backup")
-	head := sound(s.Client, "").HeadHash
+	head := s.Sound("").HeadHash
 	belfry(t, 0, head, "audit", "verify", here)
 	_, err := s.Log.JS.Publish(t.Context(), tasks.TaskPrefix+"stray", []byte("{}"))
-	check(t, err)
+	servertest.Check(t, err)
 	belfry(t, 1, "task.stray", "audit", "verify", here)
 	belfry(t, 0, "1 task", "audit", "rebuild", here)
 	belfry(t, 0, `"problems": []`, "audit", "verify", here, "--json")
@@ -42,7 +43,7 @@ func TestTheCommands(t *testing.T) {
 	belfry(t, 0, "The secret key is not in it", "backup", file, here)
 	belfry(t, 0, "Backed up 1 task", "backup", file, here)
 	whole, err := os.ReadFile(file)
-	check(t, err)
+	servertest.Check(t, err)
 	dying := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(whole[:len(whole)-2]) }))
 	defer dying.Close()
 	belfry(t, 1, "cut off", "backup", file, "--url", dying.URL, "--token", "t")
@@ -56,7 +57,7 @@ func TestTheCommands(t *testing.T) {
 	there := "--data-dir=" + again.Config.DataDir
 	belfry(t, 0, "Copy the old secret.key", "restore", file, there)
 	again.Config.SecretKey, err = datadir.Read(s.Config.DataDir, datadir.KeyFile)
-	check(t, err)
+	servertest.Check(t, err)
 	again.Restart()
 	belfry(t, 2, "run", "release", "later", there)
 	belfry(t, 0, "skipped", "release", "skip", there)

@@ -12,8 +12,6 @@ import (
 
 // BenchmarkCreate compares each dialect with the same task through /v1, from 32 clients a core.
 func BenchmarkCreate(b *testing.B) {
-	transport := http.DefaultTransport.(*http.Transport)
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, 4096
 	url := receiver(b)
 	const at = `"schedule": {"at": "2999-01-01T00:00:00Z"}, `
 	call := `"action": {"http": {"url": "` + url + `"}}}`

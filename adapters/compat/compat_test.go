@@ -41,6 +41,7 @@ func form(t testing.TB) (body, contentType string) {
 }
 
 func TestWhoMayDoWhat(t *testing.T) {
+	t.Parallel()
 	url := receiver(t)
 	s := servertest.Start(t, "--event-base-url", url)
 	upload, formType := form(t)
@@ -106,6 +107,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 }
 
 func TestAnonymous(t *testing.T) {
+	t.Parallel()
 	closed := servertest.Start(t, "--anonymous-from", "10.0.0.0/8")
 	closed.Token = ""
 	if got := closed.Must(http.StatusUnauthorized, "GET", "/task", "", "X-Forwarded-For", "10.0.0.1"); !strings.Contains(got, "Bearer") || !strings.Contains(got, "--anonymous-from") {
@@ -127,7 +129,7 @@ func TestAnonymous(t *testing.T) {
 		if request.Header.Set(name, value); name == "Host" {
 			request.Host = value
 		}
-		response, err := http.DefaultClient.Do(request)
+		response, err := servertest.HTTP(s.Base).Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -138,6 +140,7 @@ func TestAnonymous(t *testing.T) {
 }
 
 func TestLongListsAreWholeAndStreamed(t *testing.T) {
+	t.Parallel()
 	const n = 1500 // more than a page of /v1
 	s := servertest.Start(t)
 	upload, formType := form(t)

@@ -21,6 +21,7 @@ import (
 )
 
 func TestAWrongTokenIsRefused(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	for _, option := range []nats.Option{nats.Token(""), nats.Token("bfy_a_b"), nats.UserInfo("BELFRY", "")} {
 		if _, err := nats.Connect(s.NATSURL(), option, nats.Timeout(servertest.Patience)); !errors.Is(err, nats.ErrAuthorization) {
@@ -30,6 +31,7 @@ func TestAWrongTokenIsRefused(t *testing.T) {
 }
 
 func TestNoClientReachesTheStreamsOrTheNodes(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	const mark = "stray"
 	// Whatever got into Belfry's own account would pass this subscription.
@@ -66,6 +68,7 @@ func TestNoClientReachesTheStreamsOrTheNodes(t *testing.T) {
 }
 
 func TestOnlyAdminsReadTheBucketAndTheStreams(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	created := s.Create(`{` + yearly + `}`)
 	auditor, _ := jetstream.New(connect(t, s.NATSURL(), s.As("a@example.com", "auditor").Token).Conn)
@@ -94,6 +97,7 @@ func TestOnlyAdminsReadTheBucketAndTheStreams(t *testing.T) {
 }
 
 func TestUsersSeeOnlyTheirOwnTraffic(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	ana := connect(t, s.NATSURL(), s.As("ana@example.com", "operator").Token)
 	others := []*nats.Subscription{
@@ -115,6 +119,7 @@ func TestUsersSeeOnlyTheirOwnTraffic(t *testing.T) {
 }
 
 func TestLosingARightDisconnects(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	bystander := connect(t, s.NATSURL(), s.Token, nats.NoReconnect())
 	for user, change := range map[string]string{"a@example.com": `{"disabled": true}`, "b@example.com": `{"role": "member"}`} {
@@ -130,6 +135,7 @@ func TestLosingARightDisconnects(t *testing.T) {
 }
 
 func TestClientsComeBackAfterNATSIsRevived(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	c := connect(t, s.NATSURL(), s.Token, nats.ReconnectWait(10*time.Millisecond), nats.MaxReconnects(-1))
 	if err := s.Log.Revive(); err != nil {
@@ -142,6 +148,7 @@ func TestClientsComeBackAfterNATSIsRevived(t *testing.T) {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)

@@ -21,6 +21,7 @@ import (
 )
 
 func TestEveryCommand(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	c := connect(t, s.NATSURL(), s.Token)
 	key := must[api.Key](c, "key.create", "")
@@ -69,6 +70,7 @@ func TestEveryCommand(t *testing.T) {
 }
 
 func TestRefusalsAndIdempotencyAreThoseOfREST(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	member := s.As("m@example.com", "member")
 	c := connect(t, s.NATSURL(), member.Token)
@@ -97,6 +99,7 @@ func TestRefusalsAndIdempotencyAreThoseOfREST(t *testing.T) {
 }
 
 func TestPlainPublishesAreCarriedOut(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	c := connect(t, s.NATSURL(), s.Token)
 	const n = 3000 // more than there are workers
@@ -109,6 +112,7 @@ func TestPlainPublishesAreCarriedOut(t *testing.T) {
 }
 
 func TestNodesOfAClusterShareCommands(t *testing.T) {
+	t.Parallel()
 	external, err := natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
 	if err != nil {
 		t.Fatal(err)
@@ -134,6 +138,7 @@ func TestNodesOfAClusterShareCommands(t *testing.T) {
 }
 
 func TestTheDocumentedCommandsOfTheStockCLI(t *testing.T) {
+	t.Parallel()
 	program := servertest.Require(t, "nats", "go install github.com/nats-io/natscli/nats@v0.5.0")
 	page, err := os.ReadFile("../../docs/nats.md")
 	if err != nil {

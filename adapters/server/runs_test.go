@@ -115,7 +115,7 @@ func TestFollowGoesThroughRetries(t *testing.T) {
 	run := servertest.Call[api.Run](s.Client, "POST", "/v1/tasks/a/run", "")
 	request, _ := http.NewRequest("GET", s.Base+"/v1/runs/"+run.ID+"/output?follow=true", nil)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
-	response, err := http.DefaultClient.Do(request)
+	response, err := servertest.HTTP(s.Base).Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}

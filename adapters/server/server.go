@@ -36,6 +36,8 @@ type Config struct {
 	Logger  zerolog.Logger
 	// Now is time.Now unless a test injects a clock.
 	Now func() time.Time
+	// HashCost is bcrypt's default unless a test lowers it.
+	HashCost int
 	// Runners replace the real ones for their kinds of action.
 	Runners map[task.Kind]action.Runner
 }
@@ -179,7 +181,7 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 	})
 	s.Service = service.New(service.Config{
 		Node: s.Node, Log: s.Log, Vault: s.vault, Keeper: s.Keeper, Now: s.cfg.Now, AdminToken: s.AdminToken, JWTSecret: s.cfg.JWTSecret,
-		OpenRegistration: s.cfg.OpenRegistration, Zone: s.cfg.Timezone, TempDir: s.folder.Temp(), Space: s.space,
+		OpenRegistration: s.cfg.OpenRegistration, HashCost: s.cfg.HashCost, Zone: s.cfg.Timezone, TempDir: s.folder.Temp(), Space: s.space,
 	})
 	return nil
 }

@@ -3,13 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -141,18 +139,12 @@ func (s *Service) Login(ctx context.Context, given api.Credentials, from string)
 	return s.issue(u)
 }
 
-// decoyHash is compared with when there is no real hash. It has the same cost.
-var decoyHash = sync.OnceValue(func() []byte {
-	hash, _ := bcrypt.GenerateFromPassword([]byte(rand.Text()), bcrypt.DefaultCost) // fails only on a long password
-	return hash
-})
-
 func (s *Service) checkPassword(ctx context.Context, u *account.User, email, password, from string) error {
 	forgive, err := s.logins.attempt(email, from, s.cfg.Now())
 	if err != nil {
 		return err
 	}
-	hash, known := decoyHash(), u.Active() && u.PasswordHash != ""
+	hash, known := s.decoyHash(), u.Active() && u.PasswordHash != ""
 	if known {
 		hash = []byte(u.PasswordHash)
 	}
@@ -174,7 +166,7 @@ func (s *Service) hashPassword(ctx context.Context, password string) (hash strin
 	}
 	busy := s.slowly(ctx, func() {
 		var made []byte
-		made, err = bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+		made, err = bcrypt.GenerateFromPassword([]byte(password), s.cfg.HashCost)
 		hash = string(made)
 	})
 	return hash, cmp.Or(busy, err)

@@ -3,8 +3,13 @@
 package service
 
 import (
+	"cmp"
+	"crypto/rand"
 	"runtime"
+	"sync"
 	"time"
+
+	"golang.org/x/crypto/bcrypt"
 
 	"github.com/belfry/belfry/adapters/upkeep"
 	"github.com/belfry/belfry/adapters/vault"
@@ -27,6 +32,8 @@ type Config struct {
 	// JWTSecret signs login tokens. Without it a key is derived from the secret key.
 	JWTSecret        string
 	OpenRegistration bool
+	// HashCost is bcrypt's cost for new passwords, or zero for its default.
+	HashCost int
 	// Zone is for schedules that name none.
 	Zone string
 	// TempDir takes uploads while they are checked.
@@ -42,13 +49,20 @@ type Service struct {
 	logins  *throttle
 	hashing chan struct{}
 	uploads chan struct{}
+	// decoyHash is compared with when there is no real hash. It has the same cost.
+	decoyHash func() []byte
 }
 
 // New makes the service.
 func New(cfg Config) *Service {
+	cfg.HashCost = cmp.Or(cfg.HashCost, bcrypt.DefaultCost)
 	s := &Service{
 		cfg: cfg, jwtKey: []byte(cfg.JWTSecret), logins: newThrottle(),
 		hashing: make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1)), uploads: make(chan struct{}, maxUploads),
+		decoyHash: sync.OnceValue(func() []byte {
+			hash, _ := bcrypt.GenerateFromPassword([]byte(rand.Text()), cfg.HashCost) // fails only on a long password
+			return hash
+		}),
 	}
 	if cfg.JWTSecret == "" {
 		s.jwtKey = cfg.Vault.Sum("login tokens")

@@ -48,7 +48,7 @@ func BenchmarkSoak(b *testing.B) {
 	s.Config.Runners = map[task.Kind]action.Runner{task.KindNATS: &runs}
 	s.Set(s.Now().Truncate(time.Hour).Add(time.Hour + time.Minute))
 	s.Restart()
-	createMany(s.Client, tasks, `"schedule": {"cron": "0 * * * *"}, "catch_up": "all", `+publishes)
+	createMany(s.Client, tasks, `"schedule": {"cron": "0 * * * *"}, "catch_up": "all", `+servertest.Publishes)
 	var peak int64
 	for round, rounds := 1, b.N/tasks; round <= rounds; round++ {
 		s.Set(s.Now().Truncate(time.Hour).Add(time.Hour + time.Minute))
@@ -74,22 +74,22 @@ func BenchmarkSoak(b *testing.B) {
 		peak = 0
 	}
 	b.StopTimer()
-	sound(s.Client)
+	s.Sound("")
 }
 
 // BenchmarkTrail reads the 21 changes of a task that lie among those of a million others.
 func BenchmarkTrail(b *testing.B) {
 	s := servertest.Start(b)
-	refs := map[string]string{"live": "live", "deleted": s.Create(`{"name": "gone", ` + idle + `}`).ID}
-	s.Create(`{"name": "live", ` + idle + `}`)
+	refs := map[string]string{"live": "live", "deleted": s.Create(`{"name": "gone", ` + servertest.Idle + `}`).ID}
+	s.Create(`{"name": "live", ` + servertest.Idle + `}`)
 	for i := range 20 {
-		createMany(s.Client, 50_000, `"schedule": {"at": "2200-01-01T00:00:00Z"}, `+publishes)
+		createMany(s.Client, 50_000, `"schedule": {"at": "2200-01-01T00:00:00Z"}, `+servertest.Publishes)
 		for _, ref := range refs {
 			s.Must(http.StatusOK, "PATCH", "/v1/tasks/"+ref, fmt.Sprintf(`{"jitter": "%ds"}`, i+1))
 		}
 	}
 	s.Must(http.StatusNoContent, "DELETE", "/v1/tasks/gone", "")
-	check(b, s.Keeper.Project(b.Context(), s.Node.State()))
+	servertest.Check(b, s.Keeper.Project(b.Context(), s.Node.State()))
 	for _, stream := range []string{"log", "audit"} {
 		for name, ref := range refs {
 			b.Run(name+"/"+stream, func(b *testing.B) {

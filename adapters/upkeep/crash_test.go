@@ -27,15 +27,16 @@ func blockSizes(dataDir, stream string) (sizes string) {
 // end. The kill comes as soon as a stream's files change: a snapshot's first
 // chunk, or the outcomes that a trim saves just before it purges.
 func TestKillDuringASnapshotOrATrimLosesNothing(t *testing.T) {
+	t.Parallel()
 	p := servertest.Serve(t, "--run-retention", "1s")
 	const standing = 3020
-	createMany(p.Client, standing-20, idle)
-	createMany(p.Client, 20, `"schedule": {"every": "1s"}, `+publishes)
+	createMany(p.Client, standing-20, servertest.Idle)
+	createMany(p.Client, 20, `"schedule": {"every": "1s"}, `+servertest.Publishes)
 	var acknowledged []string
 	for _, stream := range []string{broker.SnapshotStream, broker.KeptStream, broker.SnapshotStream, broker.KeptStream} {
 		var writer sync.WaitGroup
 		ctx, stop := context.WithTimeout(t.Context(), servertest.Patience)
-		c := goClient(p.Client)
+		c := p.API()
 		writer.Go(func() {
 			for ctx.Err() == nil {
 				spec := task.Spec{Action: task.Action{NATS: &task.NATSAction{Subject: "belfry.out.x"}}}
@@ -67,7 +68,7 @@ func TestKillDuringASnapshotOrATrimLosesNothing(t *testing.T) {
 			t.Fatalf("the task %s was lost", id)
 		}
 	}
-	if v := sound(p.Client); len(held) < standing+len(acknowledged) || v.Changes != len(held) || v.ReplayedAfter == 0 {
+	if v := p.Sound(""); len(held) < standing+len(acknowledged) || v.Changes != len(held) || v.ReplayedAfter == 0 {
 		t.Errorf("%d tasks are left of %d, and verify gave %+v", len(held), standing+len(acknowledged), v)
 	}
 }

@@ -29,10 +29,10 @@ func flip(t *testing.T, dataDir, stream, text string, offset int) {
 	t.Helper()
 	for _, path := range blocks(dataDir, stream) {
 		data, err := os.ReadFile(path)
-		check(t, err)
+		servertest.Check(t, err)
 		if at := bytes.LastIndex(data, []byte(text)); at >= 0 {
 			data[at+offset] ^= 0x10
-			check(t, os.WriteFile(path, data, 0o600))
+			servertest.Check(t, os.WriteFile(path, data, 0o600))
 			return
 		}
 	}
@@ -40,6 +40,7 @@ func flip(t *testing.T, dataDir, stream, text string, offset int) {
 }
 
 func TestOneFlippedByteIsDetected(t *testing.T) {
+	t.Parallel()
 	type place struct {
 		stream, text string
 		offset       int
@@ -62,17 +63,17 @@ func TestOneFlippedByteIsDetected(t *testing.T) {
 				t.Parallel()
 				s := servertest.Start(t)
 				for i := range 10 {
-					s.Create(fmt.Sprintf(`{"name": "task-%d", %s}`, i, idle))
+					s.Create(fmt.Sprintf(`{"name": "task-%d", %s}`, i, servertest.Idle))
 				}
 				if p.trimmed {
 					expire(s)
 				} else if p.snapshot {
-					check(t, s.Log.SaveSnapshot(t.Context(), s.Node.State()))
+					servertest.Check(t, s.Log.SaveSnapshot(t.Context(), s.Node.State()))
 				}
 				s.Stop()
 				flip(t, s.Config.DataDir, p.stream, p.text, p.offset)
 				if crashed { // NATS then has no index to trust, and reads the blocks
-					check(t, os.Remove(filepath.Join(filepath.Dir(blocks(s.Config.DataDir, p.stream)[0]), "index.db")))
+					servertest.Check(t, os.Remove(filepath.Join(filepath.Dir(blocks(s.Config.DataDir, p.stream)[0]), "index.db")))
 				}
 				s.Config.Logger = zerolog.Nop()
 				started, err := server.Start(t.Context(), s.Config)
@@ -84,7 +85,8 @@ func TestOneFlippedByteIsDetected(t *testing.T) {
 				}
 				defer started.Stop()
 				// A start does not read what a snapshot covers.
-				if v := verify(servertest.Client{T: t, Base: started.URL, Token: started.AdminToken}, ""); len(v.Problems) == 0 || !p.trimmed && !p.snapshot {
+				v := servertest.Client{T: t, Base: started.URL, Token: started.AdminToken}.Verify("")
+				if len(v.Problems) == 0 || !p.trimmed && !p.snapshot {
 					t.Errorf("the server started, and verify gave %+v", v)
 				}
 			})
@@ -93,21 +95,23 @@ func TestOneFlippedByteIsDetected(t *testing.T) {
 }
 
 func TestALostAuditStreamStopsTheStart(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
-	s.Create(`{` + idle + `}`)
+	s.Create(`{` + servertest.Idle + `}`)
 	expire(s)
 	s.Stop()
-	check(t, os.RemoveAll(filepath.Dir(filepath.Dir(blocks(s.Config.DataDir, broker.AuditStream)[0]))))
+	servertest.Check(t, os.RemoveAll(filepath.Dir(filepath.Dir(blocks(s.Config.DataDir, broker.AuditStream)[0]))))
 	if _, err := server.Start(t.Context(), s.Config); !errors.Is(err, problem.Damaged) {
 		t.Errorf("the start gave %v", err)
 	}
 }
 
 func TestADamagedSnapshotFallsBackToTheOneBefore(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	expire(s)
-	s.Create(`{"name": "only-in-the-newest", ` + idle + `}`)
-	check(t, s.Log.SaveSnapshot(t.Context(), s.Node.State()))
+	s.Create(`{"name": "only-in-the-newest", ` + servertest.Idle + `}`)
+	servertest.Check(t, s.Log.SaveSnapshot(t.Context(), s.Node.State()))
 	s.Stop()
 	flip(t, s.Config.DataDir, broker.SnapshotStream, "only-in", 0)
 	s.Restart()
@@ -115,6 +119,7 @@ func TestADamagedSnapshotFallsBackToTheOneBefore(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
 	for name, renew := range map[string]func(eventlog.Log, uint64) error{
 		"stream": func(log eventlog.Log, _ uint64) error {
 			cfg := log.StreamConfig(broker.LogStream)
@@ -132,9 +137,9 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		s := servertest.Start(t)
 		s.Stop()
 		b, err := broker.Open(t.Context(), broker.Config{Dir: s.Config.DataDir})
-		check(t, err)
+		servertest.Check(t, err)
 		end, err := b.State(t.Context(), broker.LogStream)
-		check(t, errors.Join(err, renew(eventlog.Log{Broker: b}, end.LastSeq+1)))
+		servertest.Check(t, errors.Join(err, renew(eventlog.Log{Broker: b}, end.LastSeq+1)))
 		b.Close()
 		if _, err := server.Start(t.Context(), s.Config); !errors.Is(err, ledger.ErrNewerFormat) {
 			t.Errorf("a newer %s gave %v", name, err)

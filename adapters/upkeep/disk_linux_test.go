@@ -20,40 +20,41 @@ func smallDisk(t *testing.T) (dir string, fill func(leave int64) (free func())) 
 	if err := syscall.Mount("tmpfs", mount, "tmpfs", 0, "size=48m"); err != nil {
 		t.Skipf("mounting a tmpfs is not allowed here: %v", err)
 	}
-	t.Cleanup(func() { check(t, syscall.Unmount(mount, syscall.MNT_DETACH)) })
+	t.Cleanup(func() { servertest.Check(t, syscall.Unmount(mount, syscall.MNT_DETACH)) })
 	ballast := filepath.Join(mount, "ballast")
 	return filepath.Join(mount, "data"), func(leave int64) func() {
 		_ = os.WriteFile(ballast, make([]byte, 48<<20), 0o600) // it stops when the disk is full
 		info, err := os.Stat(ballast)
-		check(t, err)
-		check(t, os.Truncate(ballast, info.Size()-leave))
-		return func() { check(t, os.Remove(ballast)) }
+		servertest.Check(t, err)
+		servertest.Check(t, os.Truncate(ballast, info.Size()-leave))
+		return func() { servertest.Check(t, os.Remove(ballast)) }
 	}
 }
 
 func awaitRecovery(s *servertest.Server) {
 	s.T.Helper()
 	servertest.Await(s.T, "writes resume", func() bool {
-		return s.Do("PUT", "/v1/tasks/after", `{"schedule": {"at": "2020-01-01T00:00:00Z"}, `+publishes+`}`).Status < 300
+		return s.Do("PUT", "/v1/tasks/after", `{"schedule": {"at": "2020-01-01T00:00:00Z"}, `+servertest.Publishes+`}`).Status < 300
 	})
 	s.AwaitRun("after", task.Succeeded)
-	sound(s.Client)
+	s.Sound("")
 	s.Restart()
 	s.Must(http.StatusOK, "GET", "/v1/tasks/before", "")
-	sound(s.Client)
+	s.Sound("")
 }
 
 func TestAFullDiskRefusesWritesAndRecovers(t *testing.T) {
+	t.Parallel()
 	for name, leave := range map[string]int64{"into the reserve": 6 << 20, "to the last byte": 0} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir, fill := smallDisk(t)
 			s := servertest.Start(t, "--data-dir", dir, "--disk-reserve", "8MiB")
-			s.Create(`{"name": "before", "schedule": {"every": "1s"}, ` + publishes + `}`)
+			s.Create(`{"name": "before", "schedule": {"every": "1s"}, ` + servertest.Publishes + `}`)
 			free := fill(leave)
 			var r servertest.Response
 			servertest.Await(t, "writes are refused", func() bool {
-				r = s.Do("POST", "/v1/tasks", `{`+idle+`}`)
+				r = s.Do("POST", "/v1/tasks", `{`+servertest.Idle+`}`)
 				return r.Status == http.StatusInsufficientStorage
 			})
 			if !strings.Contains(r.Body, "disk_full") || r.Header.Get("Retry-After") == "" {
@@ -72,6 +73,7 @@ func TestAFullDiskRefusesWritesAndRecovers(t *testing.T) {
 
 // With no reserve, writes do fail, and NATS disables their stream.
 func TestAFailedWriteIsRecoveredFrom(t *testing.T) {
+	t.Parallel()
 	large := strings.Repeat("x", 100<<10)
 	for name, fails := range map[string]func(*servertest.Server) bool{
 		"to the log": func(s *servertest.Server) bool {
@@ -86,8 +88,8 @@ func TestAFailedWriteIsRecoveredFrom(t *testing.T) {
 			t.Parallel()
 			dir, fill := smallDisk(t)
 			s := servertest.Start(t, "--data-dir", dir, "--disk-reserve", "0")
-			s.Create(`{"name": "before", ` + idle + `}`)
-			sound(s.Client)
+			s.Create(`{"name": "before", ` + servertest.Idle + `}`)
+			s.Sound("")
 			free := fill(0)
 			if !fails(s) {
 				t.Fatal("a write to a full disk was acknowledged")

@@ -26,13 +26,14 @@ func types(all []api.Event) string {
 }
 
 func TestEventsAnswerTheSameOnceTheLogIsTrimmed(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	s.Set(time.Date(2100, 3, 1, 12, 0, 0, 0, time.UTC))
 	ana, auditor := s.As("ana@example.com", "operator"), s.As("eye@example.com", "auditor")
 	ana.Create(`{"name": "a", "schedule": {"at": "2200-01-01T00:00:00Z"}, "action": {"command": {"shell": "echo sesame"}}}`)
 	s.Advance(day)
 	ana.Must(http.StatusOK, "POST", "/v1/tasks/a/pause", "", "Belfry-Reason", "holiday")
-	gone := s.Create(`{"name": "gone", ` + idle + `}`)
+	gone := s.Create(`{"name": "gone", ` + servertest.Idle + `}`)
 	s.Advance(day)
 	s.Must(http.StatusNoContent, "DELETE", "/v1/tasks/gone", "")
 	s.Must(http.StatusCreated, "PUT", "/v1/secrets/db", `{"value": "sesame"}`)
@@ -84,14 +85,15 @@ func TestEventsAnswerTheSameOnceTheLogIsTrimmed(t *testing.T) {
 }
 
 func TestTheStreamOfEventsResumesAndEndsWithItsKey(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	key := servertest.Call[api.Key](s.Client, "POST", "/v1/keys", "")
-	s.Create(`{"name": "first", ` + idle + `}`)
-	s.Create(`{"name": "second", ` + idle + `}`)
+	s.Create(`{"name": "first", ` + servertest.Idle + `}`)
+	s.Create(`{"name": "second", ` + servertest.Idle + `}`)
 	ctx, cancel := context.WithTimeout(t.Context(), servertest.Patience)
 	defer cancel()
 	var got []string
-	err := goClient(servertest.Client{T: t, Base: s.Base, Token: key.Token}).FollowEvents(ctx, client.EventFilter{Runs: true}, events(s.Client, "task=first")[0].Seq, func(e api.Event) error {
+	err := servertest.Client{T: t, Base: s.Base, Token: key.Token}.API().FollowEvents(ctx, client.EventFilter{Runs: true}, events(s.Client, "task=first")[0].Seq, func(e api.Event) error {
 		switch got = append(got, e.Type); e.Type {
 		case "task.created":
 			s.Must(http.StatusOK, "POST", "/v1/tasks/second/run", "")

@@ -19,10 +19,11 @@ import (
 )
 
 func TestRunsExpireButOutcomesAndChangesStay(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
-	s.Create(`{"name": "yearly", ` + idle + `}`)
-	s.Create(`{"name": "doomed", ` + idle + `}`)
-	once := s.Create(`{"schedule": {"at": "2020-01-01T00:00:00Z"}, ` + publishes + `}`)
+	s.Create(`{"name": "yearly", ` + servertest.Idle + `}`)
+	s.Create(`{"name": "doomed", ` + servertest.Idle + `}`)
+	once := s.Create(`{"schedule": {"at": "2020-01-01T00:00:00Z"}, ` + servertest.Publishes + `}`)
 	var last api.Run
 	for range 25 {
 		last = servertest.Call[api.Run](s.Client, "POST", "/v1/tasks/yearly/run", "")
@@ -43,73 +44,77 @@ func TestRunsExpireButOutcomesAndChangesStay(t *testing.T) {
 	}
 	s.Must(http.StatusNoContent, "DELETE", "/v1/tasks/doomed", "")
 	expire(s)
-	if n := state(s, broker.KeptStream).Msgs; n != broker.KeptOutcomes+1 { // and the key's fingerprint
+	if n := s.Stream(broker.KeptStream).Msgs; n != broker.KeptOutcomes+1 { // and the key's fingerprint
 		t.Errorf("the kept stream has %d messages", n)
 	}
-	if v := sound(s.Client); v.ReplayedAfter == 0 || !v.Since.IsZero() || v.Keys != 1 {
+	if v := s.Sound(""); v.ReplayedAfter == 0 || !v.Since.IsZero() || v.Keys != 1 {
 		t.Errorf("verify gave %+v", v)
 	}
 }
 
 func TestAuditRetention(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--audit-retention", "40d")
-	s.Create(`{"name": "a", ` + idle + `}`)
+	s.Create(`{"name": "a", ` + servertest.Idle + `}`)
 	expire(s)
 	s.Must(http.StatusOK, "POST", "/v1/tasks/a/pause", "")
 	expire(s)
 	s.Advance(time.Hour)
-	check(t, s.Keeper.Tidy(t.Context()))
+	servertest.Check(t, s.Keeper.Tidy(t.Context()))
 	if got := types(events(s.Client, "task=a")) + ", " + types(events(s.Client, "")); got != "task.paused, task.paused" {
 		t.Errorf("the changes are %q", got)
 	}
-	if sound(s.Client).Since.IsZero() {
+	if s.Sound("").Since.IsZero() {
 		t.Error("verify does not say that changes have expired")
 	}
 	s.Config.AuditRetention = 0
 	s.Restart()
-	if v := verify(s.Client, ""); !strings.Contains(fmt.Sprint(v.Problems), "are gone") {
+	if v := s.Verify(""); !strings.Contains(fmt.Sprint(v.Problems), "are gone") {
 		t.Errorf("with no retention set, verify found %q", v.Problems)
 	}
 }
 
 func TestTheLargestOutputGoesFirst(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--run-retention-size", "2MiB")
 	store := blobs.Store{Broker: s.Log.Broker}
 	small, large := ledger.Ticket{Run: uuid.New(), Attempt: 1}, ledger.Ticket{Run: uuid.New(), Attempt: 1}
 	kept := func(ticket ledger.Ticket) string {
 		var text strings.Builder
-		check(t, store.ReadOutput(ticket).CopyTo(t.Context(), &text, 0))
+		servertest.Check(t, store.ReadOutput(ticket).CopyTo(t.Context(), &text, 0))
 		return text.String()
 	}
 	write := func(ticket ledger.Ticket, size int) {
 		out := store.NewOutput(ticket, func() bool { return true })
 		fmt.Fprint(out, strings.Repeat("x", size))
 		_, err := out.Close()
-		check(t, err)
+		servertest.Check(t, err)
 	}
 	write(small, 10_000)
 	write(large, 4<<20)
-	check(t, s.Keeper.Tidy(t.Context()))
-	if size := state(s, broker.OutputStream).Bytes; size > 2<<20 || len(kept(small)) != 10_000 || len(kept(large)) < 256<<10 {
+	servertest.Check(t, s.Keeper.Tidy(t.Context()))
+	if size := s.Stream(broker.OutputStream).Bytes; size > 2<<20 || len(kept(small)) != 10_000 || len(kept(large)) < 256<<10 {
 		t.Errorf("%d bytes are kept: %d of the small output, %d of the large", size, len(kept(small)), len(kept(large)))
 	}
 	expire(s)
-	if n := state(s, broker.OutputStream).Msgs; n != 0 {
+	if n := s.Stream(broker.OutputStream).Msgs; n != 0 {
 		t.Errorf("%d chunks outlived their retention", n)
 	}
 }
 
 func TestTheLogKeepsToItsSize(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--run-retention-size", "1MiB")
 	servertest.Await(t, "the log is trimmed to its size", func() bool {
-		createMany(s.Client, 500, idle)
-		check(t, s.Keeper.Tidy(t.Context()))
-		return s.Node.State().Bytes > 3<<20 && state(s, broker.LogStream).Bytes < 3<<19
+		createMany(s.Client, 500, servertest.Idle)
+		servertest.Check(t, s.Keeper.Tidy(t.Context()))
+		return s.Node.State().Bytes > 3<<20 && s.Stream(broker.LogStream).Bytes < 3<<19
 	})
-	sound(s.Client)
+	s.Sound("")
 }
 
 func TestUnusedJarVersionsAndLooseChunksGo(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	for i := range 2 {
 		jar := jartest.Build(t, "Main", fmt.Sprintf("public class Main { public static void main(String[] a) { System.exit(%d); } }", i))
@@ -117,14 +122,14 @@ func TestUnusedJarVersionsAndLooseChunksGo(t *testing.T) {
 	}
 	for _, bucket := range []string{broker.JarsBucket, broker.SnapshotBucket} {
 		_, err := s.Log.JS.Publish(t.Context(), "$O."+bucket+".C.loose", []byte("of a writer that died"))
-		check(t, err)
+		servertest.Check(t, err)
 	}
 	expire(s)
 	if versions := servertest.Call[api.Jar](s.Client, "GET", "/v1/jars/j", "").Versions; len(versions) != 1 {
 		t.Errorf("%d versions are kept", len(versions))
 	}
 	// An object has one subject for its chunks and one for its description.
-	if jars, snapshots := state(s, broker.JarsStream).NumSubjects, state(s, broker.SnapshotStream).NumSubjects; jars != 2 || snapshots != 4 {
+	if jars, snapshots := s.Stream(broker.JarsStream).NumSubjects, s.Stream(broker.SnapshotStream).NumSubjects; jars != 2 || snapshots != 4 {
 		t.Errorf("jars take %d subjects, and snapshots %d", jars, snapshots)
 	}
 }

@@ -16,26 +16,27 @@ import (
 )
 
 func TestVerifyIsSoundWhileTasksRun(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
-	if v := sound(s.Client); v.Changes != 0 {
+	if v := s.Sound(""); v.Changes != 0 {
 		t.Errorf("an empty server has %+v", v)
 	}
 	ana := s.As("ana@example.com", "operator")
 	ana.Must(http.StatusCreated, "PUT", "/v1/secrets/db", `{"value": "v"}`)
 	s.Must(http.StatusCreated, "PUT", "/v1/calendars/off", `{"dates": ["2030-01-01"]}`)
-	done := ana.Create(`{"schedule": {"at": "2020-01-01T00:00:00Z"}, ` + publishes + `}`)
+	done := ana.Create(`{"schedule": {"at": "2020-01-01T00:00:00Z"}, ` + servertest.Publishes + `}`)
 	ana.AwaitRun(done.ID, "succeeded")
-	sound(s.Client)
+	s.Sound("")
 	s.Must(http.StatusNoContent, "DELETE", "/v1/users/ana@example.com", "")
-	servertest.Call[struct{}](s.Client, "POST", "/v1/tasks", `{"name": "tick", "schedule": {"every": "1s"}, `+publishes+`}`, "Idempotency-Key", "k")
+	servertest.Call[struct{}](s.Client, "POST", "/v1/tasks", `{"name": "tick", "schedule": {"every": "1s"}, `+servertest.Publishes+`}`, "Idempotency-Key", "k")
 	createMany(s.Client, 50, `"schedule": {"every": "1s"}, "retry": {"max_attempts": 3}, "action": {"http": {"url": "`+s.Base+`/v1/none"}}`)
-	first := sound(s.Client)
+	first := s.Sound("")
 	s.AwaitRun("tick", "succeeded")
 	s.Must(http.StatusOK, "POST", "/v1/tasks/tick/pause", "")
-	if v := verify(s.Client, strings.ToUpper(first.HeadHash)); len(v.Problems) > 0 || v.HeadHash == first.HeadHash || v.Changes != first.Changes+1 {
+	if v := s.Verify(strings.ToUpper(first.HeadHash)); len(v.Problems) > 0 || v.HeadHash == first.HeadHash || v.Changes != first.Changes+1 {
 		t.Errorf("after %+v came %+v", first, v)
 	}
-	if v := verify(s.Client, strings.Repeat("0", 64)); len(v.Problems) != 1 {
+	if v := s.Verify(strings.Repeat("0", 64)); len(v.Problems) != 1 {
 		t.Errorf("another history's hash gave %q", v.Problems)
 	}
 	auditor := s.As("eye@example.com", "auditor")
@@ -45,40 +46,42 @@ func TestVerifyIsSoundWhileTasksRun(t *testing.T) {
 }
 
 func TestRebuildMendsTheBucket(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
-	wrong, missing := s.Create(`{`+idle+`}`), s.Create(`{`+idle+`}`)
-	sound(s.Client)
+	wrong, missing := s.Create(`{`+servertest.Idle+`}`), s.Create(`{`+servertest.Idle+`}`)
+	s.Sound("")
 	for _, id := range []string{wrong.ID, uuid.NewString()} {
 		_, err := s.Log.JS.Publish(t.Context(), tasks.TaskPrefix+id, []byte("{}"))
-		check(t, err)
+		servertest.Check(t, err)
 	}
-	check(t, s.Log.Purge(t.Context(), broker.TasksStream, tasks.TaskPrefix+missing.ID, 0))
-	if v := verify(s.Client, ""); len(v.Problems) != 3 {
+	servertest.Check(t, s.Log.Purge(t.Context(), broker.TasksStream, tasks.TaskPrefix+missing.ID, 0))
+	if v := s.Verify(""); len(v.Problems) != 3 {
 		t.Errorf("verify found %q", v.Problems)
 	}
 	for range 2 {
-		rebuilt, err := goClient(s.Client).Rebuild(t.Context(), func(string, uint64, uint64) {})
-		if err != nil || rebuilt.Tasks != 2 || sound(s.Client).Keys != 2 {
+		rebuilt, err := s.API().Rebuild(t.Context(), func(string, uint64, uint64) {})
+		if err != nil || rebuilt.Tasks != 2 || s.Sound("").Keys != 2 {
 			t.Fatalf("got %+v, %v", rebuilt, err)
 		}
-		check(t, s.Log.JS.DeleteStream(t.Context(), broker.TasksStream))
+		servertest.Check(t, s.Log.JS.DeleteStream(t.Context(), broker.TasksStream))
 	}
 }
 
 func TestVerifyFindsARewrittenChange(t *testing.T) {
+	t.Parallel()
 	for name, rehash := range map[string]bool{"with its old hash": false, "with all hashes made anew": true} {
 		t.Run(name, func(t *testing.T) {
 			s := servertest.Start(t)
-			s.Create(`{"name": "a", ` + idle + `}`)
+			s.Create(`{"name": "a", ` + servertest.Idle + `}`)
 			s.Must(http.StatusOK, "POST", "/v1/tasks/a/pause", "", "Belfry-Reason", "a mistake")
 			expire(s)
-			sound(s.Client)
+			s.Sound("")
 			var frames []*eventlog.Frame
-			check(t, s.Log.ScanArchive(t.Context(), s.Node.State().Seq, func(f *eventlog.Frame) error {
+			servertest.Check(t, s.Log.ScanArchive(t.Context(), s.Node.State().Seq, func(f *eventlog.Frame) error {
 				frames = append(frames, f)
 				return nil
 			}))
-			check(t, s.Log.Purge(t.Context(), broker.AuditStream, "", 0))
+			servertest.Check(t, s.Log.Purge(t.Context(), broker.AuditStream, "", 0))
 			previous := ""
 			for _, f := range frames {
 				if f.Data = bytes.ReplaceAll(f.Data, []byte("a mistake"), []byte("a request")); rehash {
@@ -86,9 +89,9 @@ func TestVerifyFindsARewrittenChange(t *testing.T) {
 				}
 				previous = f.Hash
 				_, err := s.Log.JS.PublishMsg(t.Context(), f.Msg(broker.AuditSubject))
-				check(t, err)
+				servertest.Check(t, err)
 			}
-			if v := verify(s.Client, ""); !strings.Contains(fmt.Sprint(v.Problems), "hash") {
+			if v := s.Verify(""); !strings.Contains(fmt.Sprint(v.Problems), "hash") {
 				t.Errorf("verify found %q", v.Problems)
 			}
 		})

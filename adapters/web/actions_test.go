@@ -24,6 +24,7 @@ func holds(t *testing.T, s *servertest.Server, path string, pieces ...string) {
 }
 
 func TestTheTaskForm(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--sandbox", "off")
 	s.Set(time.Date(2031, 3, 20, 12, 0, 0, 0, time.UTC))
 	v := enter(s.Client)
@@ -50,6 +51,7 @@ func TestTheTaskForm(t *testing.T) {
 }
 
 func TestTheCatalogForms(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	v := enter(s.Client)
 	v.post(seeOther, "/ui/queues", "name", "finance", "concurrency", "3", "rate", "0.5", "paused", "on")
@@ -80,6 +82,7 @@ func TestTheCatalogForms(t *testing.T) {
 }
 
 func TestUploadingJars(t *testing.T) {
+	t.Parallel()
 	jar := string(jartest.Build(t, "Report", reporter))
 	s := servertest.Start(t)
 	v := enter(s.Client)

@@ -29,6 +29,7 @@ const reporter = `public class Report {
 }`
 
 func TestScheduleAJarAndWatchIt(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	jar, gate := filepath.Join(folder, "report.jar"), filepath.Join(folder, "go-on")
 	if err := os.WriteFile(jar, jartest.Build(t, "Report", reporter), 0o600); err != nil {
@@ -96,6 +97,7 @@ func TestScheduleAJarAndWatchIt(t *testing.T) {
 
 // Only a real browser shows what a form does to the values that pass through it.
 func TestAnEditChangesOnlyWhatWasTyped(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	s.Must(http.StatusCreated, "PUT", "/v1/calendars/days", `{"dates": ["2131-12-25"]}`)
 	b := newBrowser(t, s.Base)

@@ -32,6 +32,7 @@ func crawl(v visitor) map[string]string {
 }
 
 func TestEveryRoleGetsWorkingPagesWithOnlyWhatItMaySee(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--sandbox", "off")
 	says(t, crawl(enter(s.Client))["/ui"], "Nothing is scheduled yet")
 
@@ -72,6 +73,7 @@ func TestEveryRoleGetsWorkingPagesWithOnlyWhatItMaySee(t *testing.T) {
 }
 
 func TestTheOverviewLeadsWithTrouble(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, "--sandbox", "off", "--queues", "default")
 	v := enter(s.Client)
 	s.Create(idle("quiet"))
@@ -94,6 +96,7 @@ func TestTheOverviewLeadsWithTrouble(t *testing.T) {
 }
 
 func TestThePreviewMarksDays(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	s.Set(time.Date(2031, 3, 20, 12, 0, 0, 0, time.UTC))
 	s.Must(http.StatusCreated, "PUT", "/v1/calendars/days", `{"dates": ["2031-03-25"]}`)
@@ -107,6 +110,7 @@ func TestThePreviewMarksDays(t *testing.T) {
 }
 
 func TestListsPageWithoutGapsNewestFirst(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	var names, tasks []string
 	for i := range 120 {

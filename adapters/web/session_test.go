@@ -12,6 +12,7 @@ import (
 )
 
 func TestALinkWorksOnceAndBriefly(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	stranger, path := visitor{t: t, base: s.Base}, link(s.Client)
 	stranger.do("HEAD", path, "")
@@ -36,6 +37,7 @@ func TestALinkWorksOnceAndBriefly(t *testing.T) {
 }
 
 func TestWhatEndsASession(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	for name, end := range map[string]func(v visitor, email string){
 		"logout": func(v visitor, _ string) { v.post(http.StatusSeeOther, "/ui/logout") },
@@ -63,6 +65,7 @@ func TestWhatEndsASession(t *testing.T) {
 }
 
 func TestLoginLeadsOnlyToOurPages(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	s.As("member@example.com", "member")
 	for next, want := range map[string]string{
@@ -76,6 +79,7 @@ func TestLoginLeadsOnlyToOurPages(t *testing.T) {
 }
 
 func TestOtherSitesCannotAct(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	v, path := enter(s.Client), "/ui/tasks/"+s.Create(idle("target")).ID+"/delete"
 	for _, header := range [][]string{{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "https://example.com"}} {

@@ -45,24 +45,8 @@ func enter(c servertest.Client) visitor {
 // do makes a request. headers holds names and values in turn.
 func (v visitor) do(method, path, body string, headers ...string) servertest.Response {
 	v.t.Helper()
-	request, err := http.NewRequestWithContext(v.t.Context(), method, v.base+path, strings.NewReader(body))
-	if err != nil {
-		v.t.Fatal(err)
-	}
 	headers = append([]string{"Cookie", v.cookie, "Content-Type", "application/x-www-form-urlencoded"}, headers...)
-	for i := 0; i < len(headers); i += 2 {
-		request.Header.Set(headers[i], headers[i+1])
-	}
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
-		v.t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	if err != nil {
-		v.t.Fatal(err)
-	}
-	return servertest.Response{Status: response.StatusCode, Header: response.Header, Body: string(text)}
+	return servertest.Client{T: v.t, Base: v.base}.Do(method, path, body, headers...)
 }
 
 func (v visitor) must(status int, r servertest.Response) string {

@@ -50,6 +50,7 @@ var chaosKinds = []chaosFault{
 }
 
 func TestChaos(t *testing.T) {
+	t.Parallel()
 	seed := *chaosSeed
 	if seed == 0 {
 		seed = 1 + rand.Uint64N(1e9)

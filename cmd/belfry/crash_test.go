@@ -91,6 +91,7 @@ func settledRuns(t *testing.T, p *servertest.Process) map[string][]api.Run {
 }
 
 func TestKillUnderLoadLosesNothing(t *testing.T) {
+	t.Parallel()
 	t.Logf("seed %d", *crashSeed)
 	random, r, p := rand.New(rand.NewPCG(*crashSeed, 0)), newTally(t), servertest.Serve(t)
 	var recurring []api.Task
@@ -156,7 +157,7 @@ func tryCreate(c servertest.Client, r *tally) string {
 	body := r.task(`{"at": "`+time.Now().Add(20*time.Millisecond).Format(time.RFC3339Nano)+`"}`, "")
 	request, _ := http.NewRequest("POST", c.Base+"/v1/tasks", strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer "+c.Token)
-	response, err := http.DefaultClient.Do(request)
+	response, err := servertest.HTTP(c.Base).Do(request)
 	if err != nil {
 		return ""
 	}
@@ -169,6 +170,7 @@ func tryCreate(c servertest.Client, r *tally) string {
 }
 
 func TestKillInTheMiddleOfABurst(t *testing.T) {
+	t.Parallel()
 	const burst = 20_000
 	r, p := newTally(t), servertest.Serve(t)
 	p.Must(201, "PUT", "/v1/queues/default", `{"paused": true}`)

@@ -56,6 +56,7 @@ func TestAccounts(t *testing.T) {
 }
 
 func TestRefusalsNameTheirFlag(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t)
 	const person = `{"email": "a@example.com", "password": "yourpassword123"}`
 	u := user{servertest.Client{T: t, Base: s.Base}}
@@ -72,6 +73,7 @@ func TestRefusalsNameTheirFlag(t *testing.T) {
 }
 
 func TestReadmeJob(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, flags...)
 	u := signUp(t, s.Base, "user@example.com")
 	url := receiver(t, func(w http.ResponseWriter, r *http.Request) {
@@ -129,6 +131,7 @@ func TestReadmeJob(t *testing.T) {
 }
 
 func TestRetryLadder(t *testing.T) {
+	t.Parallel()
 	broken := receiver(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	failing := receiver(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "sorry", http.StatusInternalServerError) })
 	s := servertest.Start(t, flags...)
@@ -156,6 +159,7 @@ func TestRetryLadder(t *testing.T) {
 }
 
 func TestResumeClearsFailures(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, flags...)
 	u := signUp(t, s.Base, "user@example.com")
 	for _, kind := range []string{"once", "interval"} {
@@ -179,6 +183,7 @@ func TestResumeClearsFailures(t *testing.T) {
 }
 
 func TestPauseHoldsWhenTheRunEnds(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, flags...)
 	u, release := signUp(t, s.Base, "user@example.com"), make(chan struct{})
 	j := u.schedule(receiver(t, func(_ http.ResponseWriter, _ *http.Request) {
@@ -194,6 +199,7 @@ func TestPauseHoldsWhenTheRunEnds(t *testing.T) {
 }
 
 func TestRecoveryAfterACrash(t *testing.T) {
+	t.Parallel()
 	p := servertest.Serve(t, flags...)
 	u := signUp(t, p.Base, "user@example.com")
 	var calls atomic.Int32
@@ -212,6 +218,7 @@ func TestRecoveryAfterACrash(t *testing.T) {
 }
 
 func TestRequestFields(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, flags...)
 	u := signUp(t, s.Base, "user@example.com")
 	url := receiver(t, func(w http.ResponseWriter, r *http.Request) {
@@ -253,6 +260,7 @@ func TestRequestFields(t *testing.T) {
 }
 
 func TestEditedThroughV1(t *testing.T) {
+	t.Parallel()
 	s := servertest.Start(t, flags...)
 	u := signUp(t, s.Base, "user@example.com")
 	j := u.schedule(receiver(t, http.NotFound).URL, "once", 600)

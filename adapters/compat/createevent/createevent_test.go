@@ -90,6 +90,7 @@ func TestReadmeQueue(t *testing.T) {
 }
 
 func TestRoutesAndFreeText(t *testing.T) {
+	t.Parallel()
 	base, got := receiver(t)
 	s := servertest.Start(t, "--event-base-url", base+"/api", "--event-route", "eventA="+base+"/mine?a=b")
 	for _, row := range [][3]string{
@@ -104,6 +105,7 @@ func TestRoutesAndFreeText(t *testing.T) {
 }
 
 func TestDatesAndEditsThroughV1(t *testing.T) {
+	t.Parallel()
 	base, _ := receiver(t)
 	s := servertest.Start(t, "--event-base-url", base, "--timezone", "Asia/Tokyo")
 	post(s, "1", "2999-01-01", "a", "1")
@@ -119,6 +121,7 @@ func TestDatesAndEditsThroughV1(t *testing.T) {
 }
 
 func TestOnlyConnectionErrorsAreRetried(t *testing.T) {
+	t.Parallel()
 	base, got := receiver(t)
 	s := servertest.Start(t, "--event-base-url", base)
 	post(s, "1", "2001-01-01", "broken", "1")
@@ -134,6 +137,7 @@ func TestOnlyConnectionErrorsAreRetried(t *testing.T) {
 }
 
 func TestOneOfManyCallersAddsTheEvent(t *testing.T) {
+	t.Parallel()
 	base, _ := receiver(t)
 	s := servertest.Start(t, "--event-base-url", base)
 	var added atomic.Int32

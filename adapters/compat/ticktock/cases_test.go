@@ -35,6 +35,7 @@ func each(t *testing.T, file string, check func(client, example)) {
 }
 
 func TestValidationCases(t *testing.T) {
+	t.Parallel()
 	each(t, "ticktock_validation.json", func(c client, e example) {
 		if !e.Valid {
 			r := c.Do("POST", "/task", string(e.Body))
@@ -51,6 +52,7 @@ func TestValidationCases(t *testing.T) {
 }
 
 func TestRunCases(t *testing.T) {
+	t.Parallel()
 	each(t, "ticktock_runs.json", func(c client, e example) {
 		id := c.save("POST", "/task", string(e.Body))
 		times := c.times(id, e.Total+1)
@@ -72,6 +74,7 @@ func typeOf(body []byte) string {
 }
 
 func TestDatesAndZones(t *testing.T) {
+	t.Parallel()
 	c := start(t, "--timezone", "Europe/Lisbon")
 	c.uploadAs("f")
 	for _, row := range [][3]string{

@@ -39,6 +39,7 @@ func (c client) runsAt(id string, at time.Time) string {
 func digestOf(jar string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(jar))) }
 
 func TestReadmeExamples(t *testing.T) {
+	t.Parallel()
 	c := start(t)
 	if got := c.Must(http.StatusOK, "GET", "/", ""); got != "It works!" {
 		t.Errorf("GET / says %q", got)
@@ -81,19 +82,15 @@ func TestReadmeExamples(t *testing.T) {
 }
 
 func TestBrowserGoesToTheConsole(t *testing.T) {
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, start(t).Base, nil)
-	request.Header.Set("Accept", "text/html,*/*")
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	if to := response.Header.Get("Location"); to != "/ui" {
-		t.Errorf("got %d to %q", response.StatusCode, to)
+	t.Parallel()
+	r := start(t).Do("GET", "/", "", "Accept", "text/html,*/*")
+	if to := r.Header.Get("Location"); to != "/ui" {
+		t.Errorf("got %d to %q", r.Status, to)
 	}
 }
 
 func TestFiles(t *testing.T) {
+	t.Parallel()
 	c, jar := start(t), jarSaying(t, "sent")
 	names := []string{"z named", "first/text: é", "Own.Name", "_:x:41", "..", "a:41"}
 	ids := []string{
@@ -142,6 +139,7 @@ func TestFiles(t *testing.T) {
 }
 
 func TestTasksOutliveTheirFile(t *testing.T) {
+	t.Parallel()
 	c := start(t)
 	file, id := c.uploadAs("f"), c.save("POST", "/task", daily)
 	c.Must(http.StatusNoContent, "DELETE", "/file/"+file, "")
@@ -159,6 +157,7 @@ func TestTasksOutliveTheirFile(t *testing.T) {
 }
 
 func TestPatch(t *testing.T) {
+	t.Parallel()
 	c := start(t)
 	c.uploadAs("f")
 	id := c.save("POST", "/task", daily)
@@ -196,6 +195,7 @@ func TestPatch(t *testing.T) {
 }
 
 func TestPut(t *testing.T) {
+	t.Parallel()
 	c := start(t)
 	c.uploadAs("f")
 	if id := c.save("PUT", "/task/"+nobody, daily); id != nobody {
@@ -215,6 +215,7 @@ func TestPut(t *testing.T) {
 }
 
 func TestEditedThroughV1(t *testing.T) {
+	t.Parallel()
 	c := start(t)
 	c.uploadAs("f")
 	c.uploadAs("g")

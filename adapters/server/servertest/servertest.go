@@ -4,22 +4,18 @@
 package servertest
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
 	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
+	"golang.org/x/crypto/bcrypt"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/server"
-	"github.com/belfry/belfry/domain/task"
 )
 
 // Patience is how long a test waits for something that should happen.
@@ -51,7 +47,7 @@ func New(t testing.TB, flags ...string) *Server {
 	if _, err := kong.Must(&s.Config.Flags).Parse(append(defaults, flags...)); err != nil {
 		t.Fatal(err)
 	}
-	s.Config.Now, s.Config.Version = s.Now, "test"
+	s.Config.Now, s.Config.Version, s.Config.HashCost = s.Now, "test", bcrypt.MinCost
 	s.Config.Logger = zerolog.New(zerolog.NewTestWriter(t)).Level(zerolog.WarnLevel)
 	t.Cleanup(s.Stop)
 	return s
@@ -60,7 +56,7 @@ func New(t testing.TB, flags ...string) *Server {
 // Stop stops the server, if it runs.
 func (s *Server) Stop() {
 	if s.Server != nil {
-		http.DefaultClient.CloseIdleConnections()
+		HTTP(s.Base).CloseIdleConnections() // a stop waits for those that were never used
 		s.Server.Stop()
 		s.Server = nil
 	}
@@ -97,91 +93,20 @@ func (s *Server) As(email, role string) Client {
 	return Client{s.T, s.Base, Call[api.Key](s.Client, "POST", "/v1/keys", `{"user": "`+email+`"}`).Token}
 }
 
-// Client makes requests with one token, and fails its test when it cannot.
-type Client struct {
-	T           testing.TB
-	Base, Token string
+// Stream returns the state of one of the server's streams.
+func (s *Server) Stream(name string) jetstream.StreamState {
+	s.T.Helper()
+	state, err := s.Log.State(s.T.Context(), name)
+	Check(s.T, err)
+	return state
 }
 
-// Response is an answer, read whole.
-type Response struct {
-	Status int
-	Header http.Header
-	Body   string
-}
-
-// Do makes a request. headers holds names and values in turn.
-func (c Client) Do(method, path, body string, headers ...string) Response {
-	c.T.Helper()
-	request, err := http.NewRequestWithContext(c.T.Context(), method, c.Base+path, strings.NewReader(body))
+// Check ends the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
-		c.T.Fatal(err)
+		t.Fatal(err)
 	}
-	if c.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.Token)
-	}
-	for i := 0; i < len(headers); i += 2 {
-		request.Header.Set(headers[i], headers[i+1])
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		c.T.Fatal(err)
-	}
-	defer response.Body.Close()
-	var text bytes.Buffer
-	if _, err := io.Copy(&text, response.Body); err != nil {
-		c.T.Fatal(err)
-	}
-	return Response{response.StatusCode, response.Header, text.String()}
-}
-
-// Must makes a request that has to be answered with a status, and returns the body.
-func (c Client) Must(status int, method, path, body string, headers ...string) string {
-	c.T.Helper()
-	r := c.Do(method, path, body, headers...)
-	if r.Status != status {
-		c.T.Fatalf("%s %s: got %d, want %d: %.2000s", method, path, r.Status, status, r.Body)
-	}
-	return r.Body
-}
-
-// Call makes a request that has to succeed, and decodes its answer.
-func Call[T any](c Client, method, path, body string, headers ...string) (answer T) {
-	c.T.Helper()
-	r := c.Do(method, path, body, headers...)
-	if err := json.Unmarshal([]byte(r.Body), &answer); r.Status >= 300 || err != nil {
-		c.T.Fatalf("%s %s: got %d (%v): %.2000s", method, path, r.Status, err, r.Body)
-	}
-	return answer
-}
-
-// Create stores a task.
-func (c Client) Create(body string) api.Task {
-	c.T.Helper()
-	return Call[api.Task](c, "POST", "/v1/tasks", body)
-}
-
-// Runs returns a task's latest runs, newest first.
-func (c Client) Runs(ref string) []api.Run {
-	c.T.Helper()
-	return Call[api.Page[api.Run]](c, "GET", "/v1/tasks/"+ref+"/runs?limit=1000", "").Items
-}
-
-// AwaitRun waits for the task to have a run with a status, and returns the newest such.
-func (c Client) AwaitRun(ref string, status task.RunStatus) (found api.Run) {
-	c.T.Helper()
-	var runs []api.Run
-	if !Soon(func() bool {
-		runs = c.Runs(ref)
-		i := slices.IndexFunc(runs, func(r api.Run) bool { return r.Status == status })
-		if i >= 0 {
-			found = runs[i]
-		}
-		return i >= 0
-	}) {
-		c.T.Fatalf("the task %s has no run that is %s: %+v", ref, status, runs)
-	}
-	return found
 }
 
 // Soon reports whether something becomes true within Patience.
