@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -81,32 +80,27 @@ func (e events) create(c *compat.Call) error {
 		return err
 	}
 	body, _ := json.Marshal(delivery{given.Type, given.ID}) // two strings
-	name, added := given.taskName(), 1
-	_, _, err = e.svc.EditTask(c, c.Caller, name, nil, func(current *api.Task) (service.Edit, error) {
+	name := given.taskName()
+	moved, err := e.svc.Rearm(c, c.Caller, name, func(current *task.Spec, pending bool) task.Spec {
 		spec, due := task.Spec{Name: name, Retry: &task.Retry{OnlyUnanswered: true}}, at
-		if added = 1; current != nil {
-			spec = current.Spec // what was added through /v1 stays
-			if now := e.svc.Now(); e.pending(c, current) {
-				added = 0
-			} else if due.Before(now) {
+		if current != nil {
+			spec = *current // what was added through /v1 stays
+			if now := e.svc.Now(); !pending && due.Before(now) {
 				due = now // the instant that has fired already would not rearm the task
 			}
 		}
 		call := cmp.Or(spec.Action.HTTP, &task.HTTPAction{FollowRedirects: true})
 		call.URL, call.Body, call.JSON = address, "", compat.Literal(body)
 		spec.Action, spec.Schedule = task.Action{HTTP: call}, schedule.Spec{At: due.UTC().Format(time.RFC3339Nano)}
-		return service.Edit{Task: api.Task{Spec: spec}}, nil
+		return spec
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case moved:
+		return compat.Answer(c, 0)
 	}
-	return compat.Answer(c, added)
-}
-
-// pending reports whether an event has yet to make its first attempt.
-func (e events) pending(c *compat.Call, t *api.Task) bool {
-	ahead := e.svc.Ahead(c.Caller, t)
-	return !ahead.Next.IsZero() || slices.ContainsFunc(ahead.Runs, func(r api.Run) bool { return r.Attempt == 0 })
+	return compat.Answer(c, 1)
 }
 
 func (e *newEvent) check(zone *time.Location) (at time.Time, faults []string) {

@@ -154,6 +154,35 @@ func TestOneOfManyCallersAddsTheEvent(t *testing.T) {
 	}
 }
 
+// The route's answer is 0 only if Rearm reports a move.
+func TestAnEventThatFiresWhileItIsMovedIsNew(t *testing.T) {
+	t.Parallel()
+	base, got := receiver(t)
+	soon := time.Now().Add(time.Hour)
+	for id, c := range map[string]struct {
+		to    time.Time
+		moved bool
+	}{"later": {soon.Add(time.Hour), false}, "same": {soon, true}} {
+		s := servertest.Start(t, "--event-base-url", base)
+		post(s, "1", soon.Format(time.RFC3339Nano), "a", id)
+		caller, err := s.Service.Authenticate(t.Context(), s.Token, "test")
+		servertest.Check(t, err)
+		moved, err := s.Service.Rearm(t.Context(), caller, "event:a_"+id, func(current *task.Spec, pending bool) task.Spec {
+			if !pending {
+				t.Errorf("%s: the event is not pending", id)
+			}
+			s.Set(soon)
+			expect(t, got, "POST /events/a/ a "+id)
+			current.Schedule.At = c.to.UTC().Format(time.RFC3339Nano)
+			return *current
+		})
+		again := !servertest.Call[api.Task](s.Client, "GET", "/v1/tasks/event:a_"+id, "").NextRunAt.IsZero()
+		if err != nil || moved != c.moved || again == moved {
+			t.Errorf("%s: moved is %v (%v), and that it fires again is %v", id, moved, err, again)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	t.Setenv("BASE_URL", "")
 	s := servertest.Start(t)
