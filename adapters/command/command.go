@@ -4,6 +4,7 @@ package command
 import (
 	"context"
 	"runtime"
+	"strings"
 
 	"github.com/belfry/belfry/adapters/action"
 	"github.com/belfry/belfry/adapters/sandbox"
@@ -19,7 +20,7 @@ func New(box *sandbox.Sandbox) *Runner { return &Runner{box: box} }
 func (r *Runner) Run(ctx context.Context, job *action.Job) action.Result {
 	command := job.Action.Command
 	argv := command.Argv
-	if command.Shell != "" {
+	if strings.TrimSpace(command.Shell) != "" { // a blank line counts as none, as when the task was checked
 		// Without "--" a line that begins with a dash would be read as options.
 		argv = []string{shell(), "-c", "--", command.Shell}
 	}

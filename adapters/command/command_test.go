@@ -36,6 +36,7 @@ func TestCommands(t *testing.T) {
 	}{
 		"both streams in order": {cmd{Shell: "echo 1; echo 2 >&2; echo 3 >/dev/stdout"}, "1\n2\n3\n", ""},
 		"arguments stay text":   {cmd{Argv: []string{"printf", "%s|", "$HOME; *", "", "é"}}, "$HOME; *||é|", ""},
+		"a blank shell line":    {cmd{Shell: " \n", Argv: []string{"echo", "ran"}}, "ran\n", ""},
 		"input":                 {cmd{Argv: []string{"cat"}, Stdin: "a\x00b"}, "a\x00b", ""},
 		"unread input":          {cmd{Shell: "true", Stdin: strings.Repeat("x", 200<<10)}, "", ""},
 		"its own PATH":          {cmd{Shell: "echo $PATH", Env: task.Env{"PATH": "/none"}}, "/none\n", ""},
