@@ -1,6 +1,7 @@
 package upkeep_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/jar/jartest"
+	"github.com/belfry/belfry/adapters/server"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
@@ -96,10 +98,20 @@ func TestTheLargestOutputGoesFirst(t *testing.T) {
 	if size := s.Stream(broker.OutputStream).Bytes; size > 2<<20 || len(kept(small)) != 10_000 || len(kept(large)) < 256<<10 {
 		t.Errorf("%d bytes are kept: %d of the small output, %d of the large", size, len(kept(small)), len(kept(large)))
 	}
-	expire(s)
-	if n := s.Stream(broker.OutputStream).Msgs; n != 0 {
-		t.Errorf("%d chunks outlived their retention", n)
+}
+
+func TestOutputAgesByTheClockThatStampedIt(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Advance(365 * day)
+	_, err := s.Log.JS.Publish(t.Context(), broker.OutputPrefix+"run.1.0", []byte("a chunk"))
+	servertest.Check(t, errors.Join(err, s.Keeper.Tidy(t.Context())))
+	if s.Stream(broker.OutputStream).Msgs != 1 {
+		t.Fatal("new output was dropped")
 	}
+	s.Config.RunRetention = server.Age(time.Second)
+	s.Restart()
+	servertest.Await(t, "the output has expired", func() bool { return s.Stream(broker.OutputStream).Msgs == 0 })
 }
 
 func TestTheLogKeepsToItsSize(t *testing.T) {

@@ -47,7 +47,7 @@ func (k *Keeper) Tidy(ctx context.Context) error {
 	}
 	s, now := k.cfg.Node.State(), k.cfg.Now()
 	cutoff := now.Add(-k.cfg.RunAge)
-	excess, err := k.trimOutput(ctx, cutoff)
+	excess, err := k.trimOutput(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (k *Keeper) trimLog(ctx context.Context, s *ledger.State, log jetstream.Str
 
 // trimOutput drops old output, then the deepest parts of the largest, until the
 // size is kept. It returns the bytes that the log must still give up.
-func (k *Keeper) trimOutput(ctx context.Context, cutoff time.Time) (excess uint64, err error) {
+func (k *Keeper) trimOutput(ctx context.Context) (excess uint64, err error) {
 	b := k.cfg.Log.Broker
 	log, logErr := b.State(ctx, broker.LogStream)
 	output, err := b.State(ctx, broker.OutputStream)
@@ -158,7 +158,8 @@ func (k *Keeper) trimOutput(ctx context.Context, cutoff time.Time) (excess uint6
 			output, err = b.State(ctx, broker.OutputStream)
 		}
 	}
-	if output.Msgs > 0 && output.FirstTime.Before(cutoff) {
+	// JetStream stamps output with the real time, whatever clock the log goes by.
+	if cutoff := time.Now().Add(-k.cfg.RunAge); output.Msgs > 0 && output.FirstTime.Before(cutoff) {
 		var before uint64
 		if before, err = b.FirstAfter(ctx, broker.OutputStream, cutoff); err == nil {
 			purge("", cmp.Or(before, output.LastSeq+1))

@@ -35,7 +35,6 @@ func TestScheduleAJarAndWatchIt(t *testing.T) {
 	if err := os.WriteFile(jar, jartest.Build(t, "Report", reporter), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	// In the past, since JetStream stamps output with the real time, and a later clock would expire it.
 	s := servertest.New(t, "--sandbox", "off")
 	s.Set(time.Date(2025, 3, 3, 12, 0, 0, 0, time.UTC))
 	s.Restart()

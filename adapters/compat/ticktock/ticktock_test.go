@@ -20,7 +20,6 @@ const (
 )
 
 // runsAt steps the clock to a due time, waits for the jar to succeed, and returns its digest.
-// Its output is no witness: this clock runs years ahead, so retention may take it at once.
 func (c client) runsAt(id string, at time.Time) string {
 	c.T.Helper()
 	if at.After(c.Admin.Now()) {
