@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -83,47 +84,11 @@ func (f *scheduleFlags) spec() (schedule.Spec, error) {
 type dayRule struct{ schedule.DayRule }
 
 func (d *dayRule) UnmarshalText(text []byte) (err error) {
-	for part := range strings.SplitSeq(strings.ToLower(string(text)), ",") {
-		before := d.DayRule
-		name, value, named := strings.Cut(strings.TrimSpace(part), "=")
-		if !named {
-			switch value = strings.TrimSuffix(name, "s"); {
-			case value == "weekday" || value == "weekend":
-				name = "day_type"
-			case strings.ContainsAny(value, "0123456789"):
-				name = "date"
-			default:
-				name = "weekday"
-			}
-		}
-		var twice bool
-		switch name {
-		case "date":
-			d.Date, twice = value, before.Date != ""
-		case "weekday":
-			d.Weekday, twice = value, before.Weekday != ""
-		case "day_type":
-			d.DayType, twice = value, before.DayType != ""
-		case "month":
-			d.Month, twice = schedule.Month(value), before.Month != ""
-		case "nth":
-			d.Nth, twice = schedule.Nth(value), before.Nth != ""
-		case "day":
-			err = d.Day.UnmarshalJSON([]byte(value))
-			twice = before.Day != 0
-		case "year":
-			err = d.Year.UnmarshalJSON([]byte(value))
-			twice = before.Year != 0
-		default:
-			return fmt.Errorf("%q is not one of date, day, weekday, day_type, month, year and nth", name)
-		}
-		if err != nil {
-			return fmt.Errorf("%s is a number", name)
-		} else if twice {
-			return fmt.Errorf("one rule has one %s; repeat the flag for another", name)
-		}
+	d.DayRule, err = schedule.ParseDayRule(strings.Split(strings.ToLower(string(text)), ","))
+	if errors.Is(err, schedule.ErrRepeatedField) {
+		return fmt.Errorf("%w; repeat the flag for another", err)
 	}
-	return nil
+	return err
 }
 
 // policyFlags spell all of a task but its name, its times and its action.

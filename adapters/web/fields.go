@@ -3,12 +3,12 @@ package web
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/belfry/belfry/domain/problem"
@@ -139,53 +139,12 @@ func bindPairs[M ~map[string]string](name string, pairs *M, separator string) bi
 	}}
 }
 
-func ruleFields(rule *schedule.DayRule) []binding {
-	return []binding{
-		bindText("date", &rule.Date), bindText("nth", &rule.Nth), bindText("weekday", &rule.Weekday), bindText("day_type", &rule.DayType),
-		bindNumber("day", (*int)(&rule.Day)), bindText("month", &rule.Month), bindNumber("year", (*int)(&rule.Year)),
-	}
-}
+func writeDayRule(rule schedule.DayRule) string { return strings.Join(rule.Typed(), " ") }
 
-// bareField is the field that a word of a day rule means if it names none.
-func bareField(word string) string {
-	if _, err := time.Parse("January", word); err == nil {
-		return "month"
+func readDayRule(line string) (schedule.DayRule, error) {
+	rule, err := schedule.ParseDayRule(strings.Fields(line))
+	if errors.Is(err, schedule.ErrRepeatedField) {
+		return rule, fmt.Errorf("%w, so put each on a line of its own", err)
 	}
-	switch word = strings.ToLower(word); {
-	case word == "weekday" || word == "weekend":
-		return "day_type"
-	case strings.ContainsAny(word, "-/."):
-		return "date"
-	}
-	return "weekday"
-}
-
-func writeDayRule(rule schedule.DayRule) string {
-	var parts []string
-	for _, f := range ruleFields(&rule) {
-		if f.text != "" {
-			parts = append(parts, strings.TrimPrefix(f.name+"="+strings.TrimSpace(f.text), bareField(f.text)+"="))
-		}
-	}
-	return strings.Join(parts, " ")
-}
-
-func readDayRule(line string) (rule schedule.DayRule, err error) {
-	for word := range strings.FieldsSeq(line) {
-		name, value, named := strings.Cut(word, "=")
-		if !named {
-			name, value = bareField(word), word
-		}
-		fields := ruleFields(&rule)
-		i := slices.IndexFunc(fields, func(f binding) bool { return strings.EqualFold(f.name, name) })
-		if i < 0 {
-			return rule, fmt.Errorf("%.40q is not one of date, day, weekday, day_type, month, year and nth", name)
-		} else if fields[i].text != "" {
-			return rule, fmt.Errorf("a rule has one %s, so put each on a line of its own", name)
-		}
-		if err := fields[i].set(value); err != nil {
-			return rule, err
-		}
-	}
-	return rule, nil
+	return rule, err
 }
