@@ -22,8 +22,6 @@ func (s *Server) addCompat(router *rest.Router) error {
 		Anonymous: compat.Anonymous{From: prefixes(s.cfg.AnonymousFrom), Hosts: s.cfg.AnonymousHost},
 	}
 	chronotask.Add(site)
-	if err := ticktock.Add(site); err != nil {
-		return err
-	}
+	ticktock.Add(site)
 	return createevent.Add(site, createevent.Routes{Base: s.cfg.EventBaseURL, ByType: s.cfg.EventRoute})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/rest"
+	"github.com/belfry/belfry/adapters/web"
 )
 
 // listen takes the port first, so that a clash is known before a long replay.
@@ -43,7 +44,10 @@ func (s *Server) routes() (*http.ServeMux, error) {
 		return http.NewServeMux(), nil
 	}
 	router := rest.New(s.Service, s.cfg.Version, s.cfg.Logger)
-	s.addConsole(router)
+	console := web.New(s.Service, s.cfg.Version, s.cfg.Logger)
+	router.Mux.Handle("/ui", console)
+	router.Mux.Handle("/ui/", console)
+	router.AddConsoleLink(console.Link)
 	return router.Mux, s.addCompat(router)
 }
 

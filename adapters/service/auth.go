@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
-	"golang.org/x/crypto/bcrypt"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/account"
@@ -23,8 +21,6 @@ const (
 	keyPrefix = "bfy_"
 	// LoginLife is how long a login token lasts.
 	LoginLife = 24 * time.Hour
-	// hashWait is how long a login waits for its turn at bcrypt, which gets at most half the cores.
-	hashWait = 5 * time.Second
 )
 
 type claims struct {
@@ -108,8 +104,7 @@ func (s *Service) session(u *account.User) string {
 
 func (s *Service) holder(state *ledger.State, token string) *account.User {
 	var c claims
-	_, err := jwt.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return s.jwtKey, nil },
-		jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired(), jwt.WithTimeFunc(s.cfg.Now))
+	err := s.readToken(token, &c)
 	if u := state.User(c.ID); err == nil && u != nil && len(c.Audience) == 0 && same(c.Session, s.session(u)) {
 		return u
 	}
@@ -120,67 +115,16 @@ func (s *Service) issue(u *account.User) (login api.Login, err error) {
 	now := s.cfg.Now().UTC().Truncate(time.Second)
 	login.ExpiresAt = now.Add(LoginLife)
 	registered := jwt.RegisteredClaims{IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(login.ExpiresAt)}
-	login.Token, err = jwt.NewWithClaims(jwt.SigningMethodHS256, claims{u.ID, u.Email, s.session(u), registered}).SignedString(s.jwtKey)
+	login.Token, err = s.signToken(claims{u.ID, u.Email, s.session(u), registered})
 	return login, err
 }
 
-// Login trades a password for a token. from is the caller's address, for throttling.
-// The answer and its timing are the same whether or not the account exists.
-func (s *Service) Login(ctx context.Context, given api.Credentials, from string) (api.Login, error) {
-	state, err := s.cfg.Node.Current(ctx)
-	if err != nil {
-		return api.Login{}, err
-	}
-	email := account.NormalEmail(given.Email)
-	u := state.UserByEmail(email)
-	if err := s.checkPassword(ctx, u, email, given.Password, from); err != nil {
-		return api.Login{}, err
-	}
-	return s.issue(u)
+func (s *Service) signToken(c jwt.Claims) (string, error) {
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(s.jwtKey)
 }
 
-func (s *Service) checkPassword(ctx context.Context, u *account.User, email, password, from string) error {
-	forgive, err := s.logins.attempt(email, from, s.cfg.Now())
-	if err != nil {
-		return err
-	}
-	hash, known := s.decoyHash(), u.Active() && u.PasswordHash != ""
-	if known {
-		hash = []byte(u.PasswordHash)
-	}
-	var mismatch error
-	if err := s.slowly(ctx, func() { mismatch = bcrypt.CompareHashAndPassword(hash, []byte(password)) }); err != nil {
-		forgive()
-		return err
-	}
-	if mismatch != nil || !known || account.CheckPassword(password) != nil {
-		return problem.New(problem.Unauthenticated, "the email address or the password is wrong")
-	}
-	forgive()
-	return nil
-}
-
-func (s *Service) hashPassword(ctx context.Context, password string) (hash string, err error) {
-	if err := account.CheckPassword(password); err != nil {
-		return "", err
-	}
-	busy := s.slowly(ctx, func() {
-		var made []byte
-		made, err = bcrypt.GenerateFromPassword([]byte(password), s.cfg.HashCost)
-		hash = string(made)
-	})
-	return hash, cmp.Or(busy, err)
-}
-
-// slowly keeps a flood of logins from taking the cores that runs need.
-func (s *Service) slowly(ctx context.Context, work func()) error {
-	select {
-	case s.hashing <- struct{}{}:
-		defer func() { <-s.hashing }()
-		work()
-		return nil
-	case <-time.After(hashWait):
-	case <-ctx.Done():
-	}
-	return problem.New(problem.Unavailable, "too many passwords are being checked").Try("try again in a moment")
+func (s *Service) readToken(token string, into jwt.Claims, more ...jwt.ParserOption) error {
+	_, err := jwt.ParseWithClaims(token, into, func(*jwt.Token) (any, error) { return s.jwtKey, nil },
+		append(more, jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired(), jwt.WithTimeFunc(s.cfg.Now))...)
+	return err
 }

@@ -44,6 +44,14 @@ func (c *Caller) MustAdmin(what string) error {
 	return nil
 }
 
+// MustWatch refuses those who may not see how the whole installation is doing.
+func (c *Caller) MustWatch(what string) error {
+	if !c.User.Role.ReadsAll() {
+		return forbidden(c, what, "admin or auditor")
+	}
+	return nil
+}
+
 // sees reports whether the caller may know of an owner's objects.
 func (c *Caller) sees(owner account.ID) bool { return owner == c.User.ID || c.User.Role.ReadsAll() }
 

@@ -9,14 +9,6 @@ import (
 	"github.com/belfry/belfry/domain/problem"
 )
 
-// MustWatch refuses those who may not see how the whole installation is doing.
-func (c *Caller) MustWatch(what string) error {
-	if !c.User.Role.ReadsAll() {
-		return forbidden(c, what, "admin or auditor")
-	}
-	return nil
-}
-
 // Cluster returns the nodes, the leader and the load.
 func (s *Service) Cluster(ctx context.Context, c *Caller) (api.Cluster, error) {
 	if err := c.MustWatch("seeing the cluster"); err != nil {

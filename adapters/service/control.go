@@ -7,6 +7,7 @@ import (
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/projections/history"
 )
@@ -38,6 +39,24 @@ func (s *Service) Pause(ctx context.Context, c *Caller, ref string) (api.Task, e
 // Resume ends a pause.
 func (s *Service) Resume(ctx context.Context, c *Caller, ref string) (api.Task, error) {
 	return c.showOutcome(s.control(ctx, c, ledger.Resume, ref, api.Backfill{}, nil))
+}
+
+// Restart resumes a paused task on the schedule that move gives it, and drops
+// the retries that it was waiting for, in one decision. Any other task is a conflict.
+func (s *Service) Restart(ctx context.Context, c *Caller, ref string, move func(current *api.Task) schedule.Spec) (api.Task, error) {
+	if err := c.mustOwn("changing a task"); err != nil {
+		return api.Task{}, err
+	}
+	return c.showOutcome(s.write(ctx, c, receipt(s, c, "task.restart", ref), func() (*ledger.Command, error) {
+		t, err := c.task(ref)
+		if err != nil {
+			return nil, err
+		}
+		edit := Edit{Task: c.state.TaskView(t)}
+		edit.Task.Schedule = move(&edit.Task)
+		save, err := s.prepare(c, &edit, t)
+		return &ledger.Command{Control: &ledger.Control{Verb: ledger.Restart, Task: t.ID, Owner: t.Owner, Save: &save}}, err
+	}))
 }
 
 // DeleteTask deletes a task. A run that has started goes on to its end.

@@ -4,6 +4,7 @@ package service
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"runtime"
 	"sync"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/upkeep"
 	"github.com/belfry/belfry/adapters/vault"
+	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"
@@ -74,7 +76,7 @@ func New(cfg Config) *Service {
 func (s *Service) Now() time.Time { return s.cfg.Now() }
 
 // Zone is the zone of schedules that name none.
-func (s *Service) Zone() string { return s.cfg.Zone }
+func (s *Service) Zone() *time.Location { return s.location() }
 
 // Ready reports whether the server can take commands.
 func (s *Service) Ready() bool { return s.cfg.Node.Ready() }
@@ -88,4 +90,13 @@ func Refusal(err error) error {
 		return problem.New(problem.Unavailable, "NATS did not answer in time").Try("try again in a moment")
 	}
 	return err
+}
+
+// manage has an admin's command decided.
+func (s *Service) manage(ctx context.Context, c *Caller, what string, cmd *ledger.Command, invalid error) (created bool, err error) {
+	if err := cmp.Or(c.MustAdmin(what), invalid); err != nil {
+		return false, err
+	}
+	o, err := s.write(ctx, c, receipt(s, c, what, cmd), func() (*ledger.Command, error) { return cmd, nil })
+	return o.Created, err
 }

@@ -92,14 +92,13 @@ func (s *Sessions) sign(c *Caller, kind passKind) (login api.Login, err error) {
 	login.ExpiresAt = s.service.Now().UTC().Truncate(time.Second).Add(kind.life)
 	registered := jwt.RegisteredClaims{ID: rand.Text(), Audience: []string{kind.audience}, ExpiresAt: jwt.NewNumericDate(login.ExpiresAt)}
 	p := pass{claims{ID: c.User.ID, Session: s.service.session(c.User), RegisteredClaims: registered}, c.key}
-	login.Token, err = jwt.NewWithClaims(jwt.SigningMethodHS256, p).SignedString(s.service.jwtKey)
+	login.Token, err = s.service.signToken(p)
 	return login, err
 }
 
 func (s *Sessions) parse(token string, kind passKind) (*pass, error) {
 	var p pass
-	_, err := jwt.ParseWithClaims(token, &p, func(*jwt.Token) (any, error) { return s.service.jwtKey, nil },
-		jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired(), jwt.WithAudience(kind.audience), jwt.WithTimeFunc(s.service.Now))
+	err := s.service.readToken(token, &p, jwt.WithAudience(kind.audience))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, spent := s.spent[p.RegisteredClaims.ID]; spent || err != nil {

@@ -3,12 +3,8 @@ package service
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/account"
@@ -74,8 +70,8 @@ func (s *Service) User(c *Caller, ref string) (api.User, error) {
 
 // Users lists the registered users.
 func (s *Service) Users(c *Caller, p Paging) (api.Page[api.User], error) {
-	if !c.User.Role.ReadsAll() {
-		return api.Page[api.User]{}, forbidden(c, "listing users", "admin or auditor")
+	if err := c.MustWatch("listing users"); err != nil {
+		return api.Page[api.User]{}, err
 	}
 	return pageOf(p, c.state.Users(), func(u *account.User) string { return fmt.Sprintf("%010d", u.ID) },
 		func(u *account.User) (api.User, bool) { return showUser(u), !u.Removed })
@@ -135,68 +131,6 @@ func (s *Service) DeleteUser(ctx context.Context, c *Caller, ref string) error {
 			return nil, err
 		}
 		return &ledger.Command{User: &ledger.UserCommand{ID: u.ID}, Delete: true}, nil
-	})
-	return err
-}
-
-func (c *Caller) showKey(k *account.Key) api.Key {
-	return api.Key{ID: k.ID, Name: k.Name, User: c.state.OwnerName(k.User), CreatedAt: k.Created}
-}
-
-// CreateKey makes an API key, and returns its token this once.
-func (s *Service) CreateKey(ctx context.Context, c *Caller, given api.NewKey) (api.Key, error) {
-	u, err := c.user(cmp.Or(given.User, c.Owner, "me"))
-	switch {
-	case err != nil:
-		return api.Key{}, err
-	case u.ID != c.User.ID && c.User.Role != account.Admin:
-		return api.Key{}, forbidden(c, "making a key for another user", "admin")
-	case u.Removed:
-		return api.Key{}, ledger.Missing("user", given.User)
-	case len(given.Name) > 200 || strings.ContainsFunc(given.Name, unicode.IsControl):
-		return api.Key{}, problem.Field("name", "a key's name is one line of at most 200 bytes")
-	}
-	secret := rand.Text()
-	token := func(id string) string {
-		if c.IdempotencyKey != "" {
-			// A repeated request must get the same token, which is stored nowhere.
-			secret = hex.EncodeToString(s.cfg.Vault.Sum("API key", []byte(id), []byte(c.IdempotencyKey))[:16])
-		}
-		return keyPrefix + id + "_" + secret
-	}
-	o, err := s.write(ctx, c, receipt(s, c, "key.create", given), func() (*ledger.Command, error) {
-		id := strings.ToLower(rand.Text()[:16])
-		return &ledger.Command{Key: &account.Key{ID: id, User: u.ID, Name: given.Name, Hash: hashToken(token(id))}}, nil
-	})
-	if err != nil {
-		return api.Key{}, err
-	}
-	key := c.showKey(o.Event.Key)
-	key.Token = token(key.ID)
-	return key, nil
-}
-
-// Keys lists API keys, without their tokens.
-func (s *Service) Keys(c *Caller, p Paging) (api.Page[api.Key], error) {
-	scope, err := c.scope()
-	if err != nil {
-		return api.Page[api.Key]{}, err
-	}
-	return pageOf(p, c.state.Keys(), func(k *account.Key) string { return k.ID },
-		func(k *account.Key) (api.Key, bool) { return c.showKey(k), scope == 0 || k.User == scope })
-}
-
-// RevokeKey ends an API key.
-func (s *Service) RevokeKey(ctx context.Context, c *Caller, id string) error {
-	_, err := s.write(ctx, c, receipt(s, c, "key.delete", id), func() (*ledger.Command, error) {
-		k := c.state.Key(id)
-		if k == nil || !c.sees(k.User) {
-			return nil, ledger.Missing("key", id)
-		}
-		if k.User != c.User.ID && c.User.Role != account.Admin {
-			return nil, forbidden(c, "revoking another user's key", "admin")
-		}
-		return &ledger.Command{Key: k, Delete: true}, nil
 	})
 	return err
 }

@@ -50,7 +50,7 @@ func (r *request) zone() *time.Location {
 	name := r.cookie(zoneCookie)
 	loc, err := schedule.ParseZone(name)
 	if err != nil || name == "" {
-		loc, _ = schedule.ParseZone(r.console.service.Zone()) // checked at start-up
+		return r.console.service.Zone()
 	}
 	return loc
 }

@@ -42,13 +42,11 @@ type refusal struct {
 type events struct {
 	svc    *service.Service
 	routes Routes
-	zone   *time.Location
 }
 
 // Add adds the route. It refuses Routes that cannot be called.
 func Add(site compat.Site, routes Routes) error {
-	zone, err := schedule.ParseZone(site.Service.Zone())
-	if err = cmp.Or(err, routes.check()); err != nil {
+	if err := routes.check(); err != nil {
 		return err
 	}
 	d := compat.Dialect{Site: site, Tag: "Event service", Via: "createevent", Refuse: func(c *compat.Call, p *api.Problem) {
@@ -58,7 +56,7 @@ func Add(site compat.Site, routes Routes) error {
 		Pattern: "POST /scheduler/create-event", ID: "createEvent", Summary: "Schedule an event (1), or move the pending one with its type and id (0)",
 		Access: compat.TokenOrAnonymous, Status: http.StatusCreated, Answer: reflect.TypeFor[int](),
 		Body: reflect.TypeFor[newEvent](), Example: `{"scheduledDate": "2035-02-07T06:43:48Z", "type": "eventA", "id": "123456"}`,
-	}, events{site.Service, routes, zone}.create)
+	}, events{site.Service, routes}.create)
 	return nil
 }
 
@@ -71,7 +69,7 @@ func (e events) create(c *compat.Call) error {
 	if err != nil {
 		return err
 	}
-	at, faults := given.check(e.zone)
+	at, faults := given.check(e.svc.Zone())
 	if faults != nil {
 		return refuse(c, http.StatusBadRequest, faults...)
 	}

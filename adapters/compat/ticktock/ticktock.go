@@ -17,7 +17,6 @@ import (
 	"github.com/belfry/belfry/adapters/compat"
 	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/domain/schedule"
 )
 
 type handlers struct {
@@ -26,12 +25,8 @@ type handlers struct {
 }
 
 // Add adds the routes.
-func Add(site compat.Site) error {
-	zone, err := schedule.ParseZone(site.Service.Zone())
-	if err != nil {
-		return err
-	}
-	d, h := compat.Dialect{Site: site, Tag: "Tick-Tock", Via: "ticktock", Refuse: refuse}, handlers{site.Service, zone}
+func Add(site compat.Site) {
+	d, h := compat.Dialect{Site: site, Tag: "Tick-Tock", Via: "ticktock", Refuse: refuse}, handlers{site.Service, site.Service.Zone()}
 	text, body, paging := reflect.TypeFor[string](), reflect.TypeFor[tickTockBody](), []string{"offset", "limit"}
 	d.Handle(compat.Route{Pattern: "GET /{$}", ID: "tickTockIndex", Summary: "See that the server answers", Access: compat.Public, Answer: text}, index)
 
@@ -59,7 +54,6 @@ func Add(site compat.Site) error {
 		Example: `{"toDelete": ["endDateAndTime"], "occurrences": 5}`,
 	}, h.patch)
 	handle(compat.Route{Pattern: "DELETE /task/{id}", ID: "tickTockDeleteTask", Summary: "Delete a task", Status: http.StatusNoContent}, h.deleteTask)
-	return nil
 }
 
 func index(c *compat.Call) error {

@@ -1,0 +1,85 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/task"
+)
+
+func showQueue(q *ledger.Queue) api.Queue {
+	return api.Queue{Name: q.Name, Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused}
+}
+
+func checkRate(field string, perSecond float64) error {
+	if perSecond != 0 && (perSecond < 1e-6 || perSecond > 1e9) {
+		return problem.Field(field, "must be 0 for no limit, or from 0.000001 to 1000000000 a second")
+	}
+	return nil
+}
+
+// PutQueue sets a queue's limits.
+func (s *Service) PutQueue(ctx context.Context, c *Caller, name string, given api.Queue) (v api.Queue, created bool, err error) {
+	if err = cmp.Or(task.CheckName("name", name), checkRate("rate", given.Rate)); given.Concurrency < 0 {
+		err = problem.Field("concurrency", "cannot be negative")
+	}
+	q := &ledger.Queue{Name: name, Concurrency: given.Concurrency, Rate: given.Rate, Paused: given.Paused}
+	created, err = s.manage(ctx, c, "saving a queue", &ledger.Command{Queue: q}, err)
+	return showQueue(q), created, err
+}
+
+// DeleteQueue drops the limits of a queue that no unfinished task uses.
+func (s *Service) DeleteQueue(ctx context.Context, c *Caller, name string) error {
+	_, err := s.manage(ctx, c, "deleting a queue", &ledger.Command{Queue: &ledger.Queue{Name: name}, Delete: true}, nil)
+	return err
+}
+
+// queues returns the saved queues by name. For those who may read all, it adds
+// the load, and the queues that have work but no limits.
+func (c *Caller) queues(load *ledger.Report) []api.Queue {
+	all := []api.Queue{}
+	for q := range c.state.Queues() {
+		all = append(all, showQueue(q))
+	}
+	for _, use := range load.Routes {
+		i, found := slices.BinarySearchFunc(all, use.Queue, func(q api.Queue, name string) int { return strings.Compare(q.Name, name) })
+		if !found {
+			all = slices.Insert(all, i, api.Queue{Name: use.Queue})
+		}
+		q := &all[i]
+		q.Waiting, q.Running, q.Unserved = q.Waiting+use.Waiting, q.Running+use.Running, q.Unserved || !use.Served && use.Waiting > 0
+	}
+	return all
+}
+
+// load asks the writer for executors and backlog. It is empty during a failover,
+// and for callers who may not know of other users' work.
+func (s *Service) load(ctx context.Context, c *Caller) *ledger.Report {
+	if c.User.Role.ReadsAll() && s.Ready() {
+		if result, err := s.cfg.Node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Load: true}}); err == nil {
+			return result.Report
+		}
+	}
+	return new(ledger.Report)
+}
+
+// Queues lists queues by name.
+func (s *Service) Queues(ctx context.Context, c *Caller, p Paging) (api.Page[api.Queue], error) {
+	return pageOf(p, slices.Values(c.queues(s.load(ctx, c))), func(q api.Queue) string { return q.Name },
+		func(q api.Queue) (api.Queue, bool) { return q, true })
+}
+
+// Queue returns one queue.
+func (s *Service) Queue(ctx context.Context, c *Caller, name string) (api.Queue, error) {
+	for _, q := range c.queues(s.load(ctx, c)) {
+		if q.Name == name {
+			return q, nil
+		}
+	}
+	return api.Queue{}, ledger.Missing("queue", name)
+}
