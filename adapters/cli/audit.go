@@ -16,8 +16,9 @@ import (
 )
 
 type auditCommands struct {
-	Log auditLog `cmd:"" help:"List who changed what, when and why, field by field."`
-	auditChecks
+	Log     auditLog       `cmd:"" help:"List who changed what, when and why, field by field."`
+	Verify  verifyCommand  `cmd:"" help:"Replay the history, check its hash chain, and compare it with the live state and the KV bucket."`
+	Rebuild rebuildCommand `cmd:"" help:"Write the KV bucket anew."`
 }
 
 type auditLog struct {

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/backup"
+	"github.com/belfry/belfry/adapters/client"
 	"github.com/belfry/belfry/adapters/datadir"
 	"github.com/belfry/belfry/adapters/server"
 )
@@ -19,11 +21,9 @@ type backupCommand struct {
 	remote
 }
 
-func (c *backupCommand) Run(ctx context.Context) error {
-	source, err := c.connect()
-	if err != nil {
-		return err
-	}
+func (*backupCommand) Help() string { return help("", "belfry backup monday.belfry") }
+
+func (c *backupCommand) Run(ctx context.Context, source *client.Client) error {
 	if err := replaceable(c.File); err != nil {
 		return fmt.Errorf("%s is in the way: %w", c.File, err)
 	}
@@ -97,6 +97,10 @@ type restoreCommand struct {
 	printer
 }
 
+func (*restoreCommand) Help() string {
+	return help("The restored server starts no run until 'belfry release'.", "belfry restore monday.belfry --data-dir /var/lib/belfry")
+}
+
 func (c *restoreCommand) Run(ctx context.Context) error {
 	file, err := os.Open(c.File)
 	if err != nil {
@@ -122,5 +126,22 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		}
 		say("The admin token is not restored: serve makes one unless it is given one. Passwords and API keys are as they were then.")
 		say("No run starts until an admin runs 'belfry release run' or 'belfry release skip'.")
+	})
+}
+
+type releaseCommand struct {
+	Missed string `arg:"" name:"run|skip" enum:"run,skip" help:"What becomes of the times since the backup: run applies each task's catch_up to them, skip records them as skipped."`
+	remote
+}
+
+func (*releaseCommand) Help() string { return help("", "belfry release skip", "belfry release run") }
+
+func (c *releaseCommand) Run(ctx context.Context, restored *client.Client) error {
+	choice := api.Release{Missed: c.Missed}
+	if err := restored.Release(ctx, choice); err != nil {
+		return err
+	}
+	return c.show(choice, func() {
+		say("Released. The times since the backup %s.", map[string]string{"run": "run as each task's catch_up says", "skip": "are recorded as skipped"}[c.Missed])
 	})
 }

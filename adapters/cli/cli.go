@@ -35,9 +35,11 @@ type commands struct {
 	User     userCommands     `cmd:"" group:"Managing" help:"Add and change users, and log in."`
 	Key      keyCommands      `cmd:"" group:"Managing" help:"Make and revoke API keys."`
 
-	Serve             serveCommand  `cmd:"" group:"Server" help:"Run the server."`
-	Audit             auditCommands `cmd:"" group:"Server" help:"Read and check the history of changes."`
-	operationCommands `group:"Server"`
+	Serve   serveCommand   `cmd:"" group:"Server" help:"Run the server."`
+	Audit   auditCommands  `cmd:"" group:"Server" help:"Read and check the history of changes."`
+	Backup  backupCommand  `cmd:"" group:"Server" help:"Copy a running server's data into one file."`
+	Restore restoreCommand `cmd:"" group:"Server" help:"Put a backup into an empty data folder or cluster."`
+	Release releaseCommand `cmd:"" group:"Server" help:"Let a restored server start runs."`
 
 	Completion completionCommand `cmd:"" help:"Print the script that completes commands in a shell."`
 	Complete   completeCommand   `cmd:"" name:"__complete" hidden:""`

@@ -109,3 +109,20 @@ func (t tracked) Seek(offset int64, whence int) (int64, error) {
 	t.progress.done.Store(at)
 	return at, err
 }
+
+// stages shows the progress of one stage after another.
+type stages struct{ current *progress }
+
+func (s *stages) report(stage string, done, total uint64) {
+	if s.current == nil || s.current.label != clean(stage) {
+		s.stop()
+		s.current = startProgress(stage, 0, inItems)
+	}
+	s.current.set(int64(done), int64(total))
+}
+
+func (s *stages) stop() {
+	if s.current != nil {
+		s.current.stop()
+	}
+}

@@ -77,10 +77,8 @@ func (r *remote) locate() (address, token string, err error) {
 
 // local finds the data folder, and the address of the server that runs on it.
 func (r *remote) local() (folder, address string, err error) {
-	if folder = r.DataDir; folder == "" {
-		if folder, err = datadir.Default(); err != nil {
-			return "", "", err
-		}
+	if folder, err = datadir.Find(r.DataDir); err != nil {
+		return "", "", err
 	}
 	if address, err = datadir.Read(folder, datadir.URLFile); errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("no server is running on %s; start one with 'belfry serve', or name another with --url and --token", folder)

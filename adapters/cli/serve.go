@@ -6,7 +6,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 
 	"github.com/belfry/belfry/adapters/server"
@@ -38,7 +37,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 func (c *serveCommand) logger() zerolog.Logger {
 	var out io.Writer = os.Stderr
-	if terminal := isatty.IsTerminal(os.Stderr.Fd()); c.LogFormat == "text" || c.LogFormat == "auto" && terminal {
+	if terminal := isTerminal(os.Stderr); c.LogFormat == "text" || c.LogFormat == "auto" && terminal {
 		out = zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !terminal, TimeFormat: time.TimeOnly}
 	}
 	level, _ := zerolog.ParseLevel(c.LogLevel) // the flag is an enum

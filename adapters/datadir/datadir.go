@@ -25,8 +25,11 @@ const (
 
 const minSecret = 32
 
-// Default is the folder belfry in the user's data folder.
-func Default() (string, error) {
+// Find returns the folder that was given, or else belfry in the user's data folder.
+func Find(given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
 	base, err := os.UserHomeDir()
 	switch xdg := os.Getenv("XDG_DATA_HOME"); {
 	case filepath.IsAbs(xdg):

@@ -135,10 +135,8 @@ func (f *Flags) complete() (err error) {
 	host, _ := os.Hostname() // only a label
 	f.NodeName, f.MaxProcesses = cmp.Or(f.NodeName, host, "belfry"), cmp.Or(f.MaxProcesses, 4*runtime.GOMAXPROCS(0))
 	f.Listen = cmp.Or(f.Listen, net.JoinHostPort("127.0.0.1", cmp.Or(os.Getenv("PORT"), os.Getenv("SCHEDULER_MSC_PORT"), "9000")))
-	if f.DataDir == "" {
-		if f.DataDir, err = datadir.Default(); err != nil {
-			return err
-		}
+	if f.DataDir, err = datadir.Find(f.DataDir); err != nil {
+		return err
 	}
 	for _, queue := range f.Queues {
 		if err := task.CheckName("--queues", queue); err != nil {

@@ -34,10 +34,8 @@ func (s Store) Restore(ctx context.Context, file io.ReadSeeker, secretKey, reaso
 	if done.Summary, err = backup.Check(file); err != nil {
 		return done, err
 	}
-	if s.DataDir == "" {
-		if s.DataDir, err = datadir.Default(); err != nil {
-			return done, err
-		}
+	if s.DataDir, err = datadir.Find(s.DataDir); err != nil {
+		return done, err
 	}
 	source := "--secret-key"
 	if secretKey = strings.TrimSpace(secretKey); secretKey == "" {
