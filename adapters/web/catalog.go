@@ -3,14 +3,9 @@ package web
 import (
 	"cmp"
 	"errors"
-	"io"
-	"mime/multipart"
-	"path"
 	"strconv"
-	"strings"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/rest"
 	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/problem"
 )
@@ -53,14 +48,6 @@ func (c *Console) catalogRoutes() {
 	})
 }
 
-// addList adds the page of one of the service's plain lists.
-func addList[T any](c *Console, name string, read func(*service.Caller, service.Paging) (api.Page[T], error)) {
-	c.handle("GET /ui/"+name, func(r *request) error {
-		page, err := read(r.Caller, r.paging())
-		return showList(r, name, page, err)
-	})
-}
-
 func (c *Console) saveQueue(r *request) error {
 	concurrency, concurrencyErr := number(r.field("concurrency"), "concurrency", strconv.Atoi)
 	rate, err := number(r.field("rate"), "rate", parseFloat)
@@ -69,25 +56,6 @@ func (c *Console) saveQueue(r *request) error {
 	}
 	q, _, err := c.service.PutQueue(r, r.Caller, r.field("name"), api.Queue{Concurrency: concurrency, Rate: rate, Paused: r.field("paused") != ""})
 	return r.done(err, "/ui/queues", "Saved the queue %s.", q.Name)
-}
-
-// upload returns a form's file unread, and its name: the one that was typed, or else the file's.
-func (r *request) upload() (name string, file *multipart.Part, err error) {
-	rest.AllowUpload(r.out)
-	parts, err := r.in.MultipartReader()
-	if err == nil {
-		file, err = parts.NextPart()
-	}
-	if err == nil && file.FormName() == "name" {
-		typed, _ := io.ReadAll(io.LimitReader(file, 1<<10)) // NextPart meets any error again
-		name = strings.TrimSpace(string(typed))
-		file, err = parts.NextPart()
-	}
-	if err != nil || file.FileName() == "" {
-		return "", nil, problem.Field("file", "choose a file to upload")
-	}
-	stem := strings.TrimSuffix(file.FileName(), path.Ext(file.FileName()))
-	return cmp.Or(name, strings.Join(strings.FieldsFunc(stem, func(c rune) bool { return strings.ContainsRune(" ()+", c) }), "-")), file, nil
 }
 
 func (c *Console) uploadJar(r *request) error {

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/task"
@@ -122,15 +123,7 @@ func plural(n any, noun string) string {
 	return "1 " + noun
 }
 
-func size(bytes int64) string {
-	switch {
-	case bytes < 1<<10:
-		return strconv.FormatInt(bytes, 10) + " B"
-	case bytes < 1<<20:
-		return fmt.Sprintf("%.0f KiB", float64(bytes)/(1<<10))
-	}
-	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
-}
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // words turns a name such as timed_out or task.paused into words.
 func words(name any) string { return strings.NewReplacer("_", " ", ".", " ").Replace(fmt.Sprint(name)) }

@@ -39,25 +39,6 @@ func (c *Console) taskRoutes() {
 	})
 }
 
-// listPage is a page of a list, or the reason why its filters were refused.
-type listPage[T any] struct {
-	api.Page[T]
-	Refusal  *api.Problem
-	Filtered bool
-}
-
-func showList[T any](r *request, name string, page api.Page[T], err error) error {
-	refusal, err := aside(err)
-	if err != nil {
-		return err
-	}
-	filtered := false
-	for name := range r.in.URL.Query() {
-		filtered = filtered || r.query(name) != ""
-	}
-	return r.show(name, listPage[T]{page, refusal, filtered})
-}
-
 func (c *Console) tasks(r *request) error {
 	if _, isID := task.ParseID(r.query("q")); isID {
 		return r.redirect(taskPath(r.query("q")))
