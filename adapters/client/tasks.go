@@ -101,11 +101,6 @@ func (c *Client) Occurrences(ctx context.Context, ref, from string, count int) (
 	return get[api.Occurrences](ctx, c, path("tasks", ref, "occurrences"), url.Values{"from": {from}, "count": {strconv.Itoa(count)}})
 }
 
-// Preview works out a schedule's times with the server's calendars, and stores nothing.
-func (c *Client) Preview(ctx context.Context, p api.Preview) (api.Occurrences, error) {
-	return write[api.Occurrences](ctx, c, http.MethodPost, path("schedules", "preview"), p)
-}
-
 // Why says what happened to a task at a time, or with none at its latest due time.
 func (c *Client) Why(ctx context.Context, ref, at string) (api.Why, error) {
 	return get[api.Why](ctx, c, path("tasks", ref, "why"), url.Values{"at": {at}})

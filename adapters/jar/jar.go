@@ -27,7 +27,7 @@ const minFetchTime = 5 * time.Minute
 
 // Config is what a Runner needs.
 type Config struct {
-	// Java is a path from FindJava. If it is empty, every attempt fails and says why.
+	// Java is a path from FindJava.
 	Java    string
 	Sandbox *sandbox.Sandbox
 	// CacheDir lies under the data folder. New empties what an earlier Runner left there.
@@ -64,7 +64,7 @@ func New(cfg Config) (*Runner, error) {
 	if err := errors.Join(os.RemoveAll(r.cache.dir), os.MkdirAll(r.cache.dir, 0o700), writeAgent(r.agent)); err != nil {
 		return nil, fmt.Errorf("make the jar cache: %w", err)
 	}
-	if cfg.Java == "" || !canHold(homeOf(cfg.Java)) || !safeInOptions(dir) {
+	if !canHold(homeOf(cfg.Java)) || !safeInOptions(dir) {
 		cfg.MaxHeld = -1
 	}
 	r.holds = newHolds(cmp.Or(cfg.MaxHeld, min(4*runtime.GOMAXPROCS(0), 32)), r.startHeld)
@@ -126,9 +126,6 @@ func (v *jvm) close() {
 }
 
 func (r *Runner) reserve(ctx context.Context, job *action.Job) (*jvm, error) {
-	if r.java == "" {
-		return nil, fmt.Errorf("%w on the executor; install a JDK, or name one with --java", ErrNoJava)
-	}
 	process, err := r.box.Reserve(job)
 	if err != nil {
 		return nil, err

@@ -197,20 +197,6 @@ func TestAJarIsEnded(t *testing.T) {
 	}
 }
 
-func TestWithoutJavaAnAttemptSaysSo(t *testing.T) {
-	t.Parallel()
-	r, err := New(Config{CacheDir: t.TempDir(), MaxHeld: 1})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
-	job := &action.Job{Action: task.Action{Jar: &task.JarAction{}}}
-	r.Prepare(job)
-	if result := r.Run(t.Context(), job); result.Outcome != action.Failed || !strings.Contains(result.Reason, "--java") {
-		t.Errorf("got %+v", result)
-	}
-}
-
 func TestAsAnOrdinaryUser(t *testing.T) {
 	if os.Geteuid() != 0 || runtime.GOOS != "linux" {
 		t.Skip("this needs root on Linux")

@@ -26,19 +26,19 @@ func (s *Sandbox) makeWorkDir(path string) error {
 }
 
 // makeHome returns a task's lasting folder, which follows the task to a new owner.
-func (s *Sandbox) makeHome(taskID string, uid int) (string, error) {
-	if !filepath.IsLocal(taskID) || filepath.Base(taskID) != taskID || taskID == "." {
-		return "", fmt.Errorf("%q is not a task id", taskID)
+func (s *Sandbox) makeHome(folder string, uid int) (string, error) {
+	if !filepath.IsLocal(folder) || filepath.Base(folder) != folder || folder == "." {
+		return "", fmt.Errorf("%q cannot name a task's folder", folder)
 	}
-	home := filepath.Join(s.tasksDir(), taskID)
+	home := filepath.Join(s.tasksDir(), folder)
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return "", err
 	}
 	return home, handOver(home, uid)
 }
 
-// Sweep removes the folders of the tasks for which keep is false.
-func (s *Sandbox) Sweep(keep func(taskID string) bool) error {
+// Sweep removes the tasks' folders for whose names keep is false.
+func (s *Sandbox) Sweep(keep func(folder string) bool) error {
 	entries, err := os.ReadDir(s.tasksDir())
 	for _, entry := range entries {
 		if !keep(entry.Name()) {
