@@ -46,7 +46,42 @@ func (b *Broker) Objects(ctx context.Context, bucket string) ([]*jetstream.Objec
 func (b *Broker) PutObject(ctx context.Context, bucket, name string, r io.Reader) error {
 	store, err := b.objectStore(ctx, bucket)
 	if err == nil {
-		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunk}}, r)
+		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunk}}, &pacedReader{r: r, wait: func() error { return b.awaitChunks(ctx, bucket) }})
+	}
+	return err
+}
+
+// chunksAhead bounds the chunks that are sent and not yet stored. The client
+// library sends as fast as it reads, and NATS refuses a stream's backlog past 128 MiB.
+const chunksAhead = 16
+
+// pacedReader waits each time that chunksAhead have been read.
+type pacedReader struct {
+	r     io.Reader
+	wait  func() error
+	ahead int
+}
+
+func (p *pacedReader) Read(to []byte) (int, error) {
+	if p.ahead >= chunksAhead*objectChunk {
+		if err := p.wait(); err != nil {
+			return 0, err
+		}
+		p.ahead = 0
+	}
+	n, err := p.r.Read(to)
+	p.ahead += n
+	return n, err
+}
+
+// awaitChunks returns once a bucket has taken what was sent to it: it queues a
+// message behind that, which the stream is sure to refuse.
+func (b *Broker) awaitChunks(ctx context.Context, bucket string) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*Patience)
+	defer cancel()
+	_, err := b.JS.Publish(ctx, "$O."+bucket+".C.pace", nil, jetstream.WithExpectStream("none"))
+	if _, refused := errors.AsType[*jetstream.APIError](err); refused {
+		return nil
 	}
 	return err
 }
