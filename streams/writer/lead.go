@@ -38,6 +38,11 @@ func (t *term) Append(e *ledger.Event, after task.Pos) task.Pos {
 }
 
 func (n *Node) lead(ctx context.Context, solo bool) error {
+	alarm, err := newAlarm()
+	if err != nil {
+		return err
+	}
+	defer alarm.close()
 	var seed [32]byte
 	_, _ = crand.Read(seed[:]) // never fails
 	t := &term{Node: n}
@@ -54,9 +59,8 @@ func (n *Node) lead(ctx context.Context, solo bool) error {
 	_ = runqueue.CallRoll(n.cfg.Log.Broker) // they report by themselves a moment later
 	n.cfg.Logger.Info().Uint64("epoch", n.state.Epoch).Msg("scheduling")
 
-	timer := time.NewTimer(0)
 	for wake := time.Now(); ; {
-		stopping := !t.wait(ctx, timer, wake)
+		stopping := !t.wait(ctx, alarm, wake)
 		if n.wanted.Load() > n.state.Seq {
 			return eventlog.ErrFenced
 		}
@@ -79,17 +83,8 @@ func (t *term) resign() {
 }
 
 // wait returns when there is a request or it is time, or false when ctx has ended.
-func (t *term) wait(ctx context.Context, timer *time.Timer, wake time.Time) bool {
-	for {
-		left := time.Until(wake)
-		if left <= 0 || len(t.commands)+len(t.updates) > 0 {
-			return ctx.Err() == nil
-		}
-		if left < timerSlack {
-			nap(min(left, timerSlack/8))
-			continue
-		}
-		timer.Reset(left - timerSlack)
+func (t *term) wait(ctx context.Context, alarm *alarm, wake time.Time) bool {
+	for time.Now().Before(wake) && len(t.commands)+len(t.updates) == 0 {
 		select {
 		case <-ctx.Done():
 			return false
@@ -98,11 +93,12 @@ func (t *term) wait(ctx context.Context, timer *time.Timer, wake time.Time) bool
 		case r := <-t.updates:
 			t.pass = append(t.pass, r)
 		case <-t.nudge:
-		case <-timer.C:
+		case <-alarm.by(wake):
 			continue
 		}
-		return true
+		break
 	}
+	return ctx.Err() == nil
 }
 
 // decide takes all that waits into one batch: users' commands first, so that
