@@ -14,7 +14,7 @@ import (
 // heap hundreds of times in one burst, and makes a million tasks take twice their size.
 const (
 	minHeadroom     = 128 << 20
-	headroomPercent = 20
+	headroomPercent = 40
 	// While a server starts, nearly all that it allocates stays, so collecting finds little.
 	startPercent = 200
 
@@ -30,7 +30,7 @@ var releaseAfter = []int{2, 15, 150}
 // starting counts the servers of this process that are loading their data.
 var starting atomic.Int32
 
-// TuneGC gives the whole process a headroom of 128 MiB or a fifth of its live
+// TuneGC gives the whole process a headroom of 128 MiB or two fifths of its live
 // heap, whichever is more, and gives that back when idle. Setting GOGC turns it off.
 func TuneGC() {
 	if os.Getenv("GOGC") == "" {

@@ -75,8 +75,14 @@ func (k *Keeper) expiredBefore(ctx context.Context, cutoff task.Instant, excess 
 	if log, err = k.cfg.Log.State(ctx, broker.LogStream); err != nil || log.Msgs == 0 {
 		return log, 0, err
 	}
-	first, err := k.cfg.Log.Get(ctx, log.FirstSeq)
-	if seq = log.FirstSeq; err == nil && first.Time < cutoff {
+	if k.oldest.Seq != log.FirstSeq {
+		first, err := k.cfg.Log.Get(ctx, log.FirstSeq)
+		if err != nil {
+			return log, 0, err
+		}
+		k.oldest = eventlog.Frame{Seq: first.Seq, Time: first.Time}
+	}
+	if seq = log.FirstSeq; k.oldest.Time < cutoff {
 		seq, _, err = k.cfg.Log.Search(ctx, broker.LogStream, func(f *eventlog.Frame) bool { return f.Time >= cutoff })
 	}
 	return log, max(seq, log.FirstSeq+share(log, excess)), err

@@ -44,9 +44,13 @@ type Keeper struct {
 	cfg Config
 	// projecting is held while the audit stream or the bucket is written.
 	projecting sync.Mutex
+	// archived is a change frame that the audit stream is known to hold.
+	archived uint64
 	// tidying is held through a round of snapshots and retention.
 	tidying   sync.Mutex
 	lastBytes uint64
+	// oldest is the log's first frame when it was last read, without its events.
+	oldest eventlog.Frame
 	// snapshots is what this node has listed since the writer of epoch took over.
 	snapshots []eventlog.Snapshot
 	epoch     uint64
@@ -139,7 +143,13 @@ func (k *Keeper) yield(ctx context.Context) {
 func (k *Keeper) Project(ctx context.Context, s *ledger.State) error {
 	k.projecting.Lock()
 	defer k.projecting.Unlock()
-	return errors.Join(k.cfg.Log.Archive(ctx, s.ChangeSeq), tasks.Bucket{Log: k.cfg.Log, Pace: k.pacer(ctx)}.Sync(ctx, s))
+	var err error
+	if s.ChangeSeq > k.archived {
+		if err = k.cfg.Log.Archive(ctx, s.ChangeSeq); err == nil {
+			k.archived = s.ChangeSeq
+		}
+	}
+	return errors.Join(err, tasks.Bucket{Log: k.cfg.Log, Pace: k.pacer(ctx)}.Sync(ctx, s))
 }
 
 // pacer returns a function that waits while the writer is busy, up to maxYield in all.

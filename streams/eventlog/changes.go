@@ -36,7 +36,7 @@ func (l Log) Change(ctx context.Context, seq uint64) (*Frame, error) {
 // Changes visits the change frames that are still kept, from a sequence of the
 // log up to last, which must be a change frame.
 func (l Log) Changes(ctx context.Context, from, last uint64, visit func(*Frame) error) error {
-	var previous uint64
+	previous, limit := uint64(0), more(0)
 	step := func(f *Frame) error {
 		if f.Seq > last {
 			return ErrStop
@@ -47,8 +47,8 @@ func (l Log) Changes(ctx context.Context, from, last uint64, visit func(*Frame) 
 		previous, from = f.Seq, f.Seq+1
 		return visit(f)
 	}
-	for from = max(from, 1); from <= last; {
-		frames, err := l.read(ctx, broker.LogStream, broker.ChangeSubject, from, 256)
+	for from = max(from, 1); from <= last; limit = more(limit) {
+		frames, err := l.read(ctx, broker.LogStream, broker.ChangeSubject, from, int(min(limit, last-from+1)))
 		if errors.Is(err, ErrTrimmed) || err == nil && frames[0].Prev >= from {
 			// The log no longer starts early enough.
 			before := from

@@ -138,8 +138,7 @@ func (l Log) Scan(ctx context.Context, from, to uint64, visit func(*Frame) error
 }
 
 func (l Log) scan(ctx context.Context, stream string, from, to uint64, visit func(*Frame) error) error {
-	// Reads start small, because many scans stop early.
-	for limit := uint64(16); from <= to; limit = min(4*limit, 2048) {
+	for limit := more(0); from <= to; limit = more(limit) {
 		frames, err := l.read(ctx, stream, "", from, int(min(limit, to-from+1)))
 		if err != nil {
 			return err
@@ -153,6 +152,10 @@ func (l Log) scan(ctx context.Context, stream string, from, to uint64, visit fun
 	}
 	return nil
 }
+
+// more is how many frames to ask for after a read of so many. Reads start
+// small, because one frame can fill a page and many scans stop there.
+func more(limit uint64) uint64 { return min(max(4*limit, 1), 2048) }
 
 func ignoreStop(err error) error {
 	if errors.Is(err, ErrStop) {
