@@ -27,7 +27,7 @@ func (x *Executor) job(g *ledger.Grant) (*action.Job, *masker, error) {
 	job := &action.Job{
 		TaskID: g.Task.String(), TaskVersion: g.Version, RunID: g.Run.String(), ScheduledAt: g.At.Time(), Attempt: g.Attempt,
 		OwnerID: g.Owner, Admin: g.Role == account.Admin, Private: g.Role.Operates(),
-		Action: g.Spec.Spec().Action, JarDigest: g.JarDigest, Timeout: g.Spec.Traits().Timeout,
+		Action: g.Spec.Action(), JarDigest: g.JarDigest, Timeout: g.Spec.Traits().Timeout,
 	}
 	if number := task.NumberIn(g.Run); number != task.NumberIn(g.Task) {
 		// A client chose this id. A deleted task, even another user's, may have had it before.

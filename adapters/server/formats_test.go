@@ -95,6 +95,9 @@ func checkSample(t *testing.T, s *servertest.Server, want *sample) {
 			t.Errorf("%s:\n got %s\nwant %s", path, got, answer)
 		}
 	}
+	if v := s.Verify(""); len(v.Problems) > 0 {
+		t.Errorf("verify found %q", v.Problems)
+	}
 	// The hashes, the receipts and the sealed secret still work.
 	s.Do("POST", "/v1/restore/release", `{"missed": "run"}`)
 	s.Must(200, "POST", "/v1/login", `{"email": "op@example.com", "password": "password"}`)

@@ -29,6 +29,8 @@ type batchRun struct {
 	tasks   []json.RawMessage
 	receipt *ledger.Receipt
 	items   []api.BatchItem
+	// edit is used again for each task, which spares the collector.
+	edit Edit
 
 	// The part that is being filled: its saves, their places in the batch, and their names.
 	saves  []ledger.Save
@@ -84,7 +86,8 @@ func (b *batchRun) round(ctx context.Context) error {
 			b.items[i].Error = api.ProblemOf(err)
 			continue
 		}
-		if len(b.saves) == partTasks || b.size+len(save.Spec.Text()) > partBytes {
+		size := save.Spec.Size()
+		if len(b.saves) == partTasks || b.size+size > partBytes {
 			if err := b.flush(ctx); err != nil {
 				return err
 			}
@@ -92,7 +95,7 @@ func (b *batchRun) round(ctx context.Context) error {
 		if b.saves == nil {
 			b.saves = make([]ledger.Save, 0, min(partTasks, len(places)))
 		}
-		b.saves, b.places, b.size = append(b.saves, save), append(b.places, i), b.size+len(save.Spec.Text())
+		b.saves, b.places, b.size = append(b.saves, save), append(b.places, i), b.size+size
 	}
 	return b.flush(ctx)
 }
@@ -101,7 +104,8 @@ func (b *batchRun) prepareItem(i int) (save ledger.Save, err error) {
 	if len(b.tasks[i]) > task.MaxSize {
 		return save, task.TooLarge(len(b.tasks[i]))
 	}
-	var edit Edit
+	edit := &b.edit
+	*edit = Edit{}
 	if err := api.Decode(b.tasks[i], &edit.Task); err != nil {
 		return save, err
 	}
@@ -116,7 +120,7 @@ func (b *batchRun) prepareItem(i int) (save ledger.Save, err error) {
 		}
 		b.named[ownedName{owner, name}], old = i, b.caller.state.TaskByName(owner, name)
 	}
-	save, err = b.prepare(b.caller, &edit, old)
+	save, err = b.prepare(b.caller, edit, old)
 	if save.Upsert = true; b.receipt != nil {
 		// Each task has a key of its own, so a batch that was cut short can be sent again.
 		save.Receipt = &ledger.Receipt{Key: b.receipt.Key + uint64(i), Request: b.receipt.Request}

@@ -27,7 +27,7 @@ type Edit struct {
 
 // prepare checks an edit of a task, which is nil for a new one.
 func (s *Service) prepare(c *Caller, edit *Edit, old *task.Task) (ledger.Save, error) {
-	draft := ledger.Draft{Spec: edit.Task.Spec, Replaces: old, Zone: s.cfg.Zone, ResetCount: edit.ResetCount}
+	draft := ledger.Draft{Spec: &edit.Task.Spec, Replaces: old, Zone: s.cfg.Zone, ResetCount: edit.ResetCount}
 	var err error
 	if draft.Owner, err = c.ownerOf(&edit.Task, old); err != nil {
 		return ledger.Save{}, err

@@ -19,6 +19,9 @@ func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
 		}
 		s.receipts.add(kept)
 	}
+	if e.Type.IsChange() {
+		s.noteChange(e, pos)
+	}
 	if e.Task == nil {
 		return nil, nil, s.applyGlobal(e, pos)
 	}
@@ -32,7 +35,7 @@ func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
 	t = Fold(old, e, pos)
 	s.LastNumber = max(s.LastNumber, t.Number)
 	if e.Record != nil && !e.Record.Internal {
-		s.tally(e.Owner, func(tally *Tally) { tally.Heads[e.Run.Status.Outcome()] = pos })
+		s.recorded(e.Owner, e.Run.Status, pos)
 	}
 	if len(e.Troubles) > 0 {
 		s.note(t, e)

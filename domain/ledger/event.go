@@ -15,7 +15,7 @@ import (
 )
 
 // Format is the version of events, frames and snapshots that this build writes.
-const Format = 1
+const Format = 2
 
 // Type names an event.
 type Type string

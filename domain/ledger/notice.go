@@ -91,7 +91,7 @@ func (tx *Tx) SendNotice(key string) {
 		Retry:  &task.Retry{MaxAttempts: 10},
 	}
 	text, _ := json.Marshal(spec)
-	definition, err := task.Read(string(text))
+	definition, err := task.Read(text)
 	if err != nil {
 		panic(err) // the spec is ours, and Read does not judge the URL
 	}

@@ -14,7 +14,8 @@ import (
 
 // Draft is a task that someone wants to store.
 type Draft struct {
-	Spec  task.Spec
+	// Spec gets its schedule's defaults filled in.
+	Spec  *task.Spec
 	Owner account.ID
 	// Replaces is the task as the caller sees it, or nil for a new one.
 	Replaces *task.Task
@@ -27,14 +28,14 @@ type Draft struct {
 // state, so it runs on the caller's goroutine and no rule can stall the writer.
 func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
 	save := Save{Owner: d.Owner, ResetCount: d.ResetCount && d.Replaces != nil}
-	spec := d.Spec
+	spec, givenStart := d.Spec, d.Spec.Schedule.Start
 	var previous *schedule.Spec
 	if old := d.Replaces; old != nil {
 		save.ID, save.Base, previous = old.ID, old.Version, new(old.Spec().Schedule)
 	}
 	spec.Schedule = spec.Schedule.WithDefaults(now.Time(), d.Zone, previous)
 	var err error
-	if save.Spec, err = task.Define(&spec); err != nil {
+	if save.Spec, err = task.Define(spec); err != nil {
 		return save, err
 	}
 	if previous != nil && previous.Equal(spec.Schedule) {
@@ -63,7 +64,7 @@ func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
 		}
 	} else {
 		clock.Cursor = now
-		if start := task.At(plan.Start()); d.Spec.Schedule.Start == "" && (previous == nil || previous.Start != spec.Schedule.Start) && spec.Schedule.Every != "" {
+		if start := task.At(plan.Start()); givenStart == "" && (previous == nil || previous.Start != spec.Schedule.Start) && spec.Schedule.Every != "" {
 			clock.Cursor = start - 1 // a grid that starts now is first due now
 		}
 		clock.Next = firstAfter(plan, clock.Cursor)

@@ -33,6 +33,7 @@ type snapshotHead struct {
 	Catalog []Placed
 	Heads   map[account.ID][len(task.Outcomes)]task.Pos
 	Notices map[string]*Notice
+	Spans   []span
 }
 
 type taskRecord struct {
@@ -43,18 +44,24 @@ type taskRecord struct {
 	Next, Created, Updated   task.Instant
 	Change                   task.Pos
 	Text                     string
-	// Kin, from 1, is an earlier task of the chunk with the same traits.
+	// Packed stands in for Text when Kin, from 1, is an earlier task of the chunk with the same traits.
+	Packed  string
 	Kin     int
 	Life    []byte
 	Planned bool
 	Memo    string
 }
 
-func recordOf(t *task.Task) (r taskRecord, err error) {
+func recordOf(t *task.Task, kin int) (r taskRecord, err error) {
 	r = taskRecord{
 		High: binary.BigEndian.Uint64(t.ID[:8]), Low: binary.BigEndian.Uint64(t.ID[8:]), Number: t.Number, Owner: t.Owner,
 		Version: t.Version, ScheduleVersion: t.ScheduleVersion, Deleted: t.Deleted, Internal: t.Internal,
-		Next: t.Next, Created: t.Created, Updated: t.Updated, Change: t.Change, Text: t.Text(),
+		Next: t.Next, Created: t.Created, Updated: t.Updated, Change: t.Change, Kin: kin,
+	}
+	if kin > 0 {
+		r.Packed = t.Packed()
+	} else {
+		r.Text = string(t.Text())
 	}
 	if t.Plan != nil {
 		r.Planned, r.Memo = true, t.Plan.Memo
@@ -75,9 +82,9 @@ func (r *taskRecord) task(earlier []*task.Task) (t *task.Task, err error) {
 	if r.Planned {
 		t.Plan = &task.Plan{Memo: r.Memo}
 	}
-	if r.Kin > 0 && r.Kin <= len(earlier) {
-		t.Definition = earlier[r.Kin-1].WithText(r.Text)
-	} else if t.Definition, err = task.Read(r.Text); err != nil {
+	if r.Packed != "" && r.Kin > 0 && r.Kin <= len(earlier) {
+		t.Definition = earlier[r.Kin-1].Kin(r.Packed)
+	} else if t.Definition, err = task.Read([]byte(r.Text)); err != nil {
 		return nil, err
 	}
 	if r.Life != nil {
@@ -92,7 +99,7 @@ type StoredTask struct{ Task *task.Task }
 
 // MarshalJSON writes the task as a snapshot holds it.
 func (s StoredTask) MarshalJSON() ([]byte, error) {
-	r, err := recordOf(s.Task)
+	r, err := recordOf(s.Task, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +117,7 @@ func (s *StoredTask) UnmarshalJSON(text []byte) (err error) {
 
 // WriteSnapshot writes the whole state. Equal states give equal bytes.
 func (s *State) WriteSnapshot(w io.Writer) error {
-	head := snapshotHead{Format, s.Facts, s.Events(), map[account.ID][len(task.Outcomes)]task.Pos{}, map[string]*Notice{}}
+	head := snapshotHead{Format, s.Facts, s.Events(), map[account.ID][len(task.Outcomes)]task.Pos{}, map[string]*Notice{}, s.spans.Values()}
 	s.owners.Scan(func(id account.ID, t Tally) bool {
 		if t.Heads != (Tally{}).Heads {
 			head.Heads[id] = t.Heads
@@ -134,8 +141,8 @@ func (s *State) WriteSnapshot(w io.Writer) error {
 	}
 	flush(true)
 	for t := range s.Tasks(Filter{Hidden: true}) {
-		r, failed := recordOf(t)
-		if r.Kin = kin[t.Kinship()]; r.Kin == 0 {
+		r, failed := recordOf(t, kin[t.Kinship()])
+		if r.Kin == 0 {
 			kin[t.Kinship()] = len(part.Tasks) + 1
 		}
 		if part.Tasks = append(part.Tasks, r); failed != nil || !flush(false) {
@@ -204,6 +211,12 @@ func (s *State) readHead(text []byte) error {
 	}
 	for id, heads := range head.Heads {
 		s.owners.Set(id, Tally{Heads: heads})
+	}
+	for _, p := range head.Spans {
+		s.spans.Set(p.Last, p)
+	}
+	if head.Format == 1 {
+		s.spanBlindly()
 	}
 	for key, n := range head.Notices {
 		s.notices.Set(key, n)

@@ -28,6 +28,8 @@ type State struct {
 	owners   *btree.Map[account.ID, Tally]
 	notices  *btree.Map[string, *Notice]
 	receipts receipts
+	// spans holds those that have ended, by their last frame.
+	spans *btree.Map[uint64, span]
 }
 
 // Facts is the part of the state that is plain values.
@@ -42,6 +44,10 @@ type Facts struct {
 	// ChangeSeq and ChangeHash are the head of the hash chain.
 	ChangeSeq  uint64
 	ChangeHash string
+	// Span sums up the latest changes.
+	Span span
+	// Blind is the last change of a snapshot in format 1, which had no spans.
+	Blind uint64
 
 	LastNumber uint64
 	Outage     Outage
@@ -75,7 +81,7 @@ func nameHash(owner account.ID, name string) uint64 {
 func NewState() *State {
 	byHash := func(a, b nameEntry) bool { return a.hash < b.hash || a.hash == b.hash && a.number < b.number }
 	return &State{
-		Catalog: new(Catalog), tasks: newTable(), receipts: newReceipts(),
+		Catalog: new(Catalog), tasks: newTable(), receipts: newReceipts(), spans: new(btree.Map[uint64, span]),
 		names:   btree.NewBTreeGOptions(byHash, btree.Options{NoLocks: true, Degree: 16}),
 		foreign: new(btree.Map[string, uint64]), owners: new(btree.Map[account.ID, Tally]), notices: new(btree.Map[string, *Notice]),
 	}
@@ -84,7 +90,7 @@ func NewState() *State {
 // Fork returns an independent copy. Only one goroutine may fork or change a state.
 func (s *State) Fork() *State {
 	return &State{
-		Facts: s.Facts, Catalog: s.Catalog, tasks: s.tasks.fork(), names: s.names.Copy(),
+		Facts: s.Facts, Catalog: s.Catalog, tasks: s.tasks.fork(), names: s.names.Copy(), spans: s.spans.Copy(),
 		foreign: s.foreign.Copy(), owners: s.owners.Copy(), notices: s.notices.Copy(), receipts: s.receipts.fork(),
 	}
 }
@@ -182,16 +188,18 @@ func countOf(t *task.Task) counted {
 func (s *State) count(c counted, n int) {
 	if c.owner != 0 {
 		i := slices.Index(task.Statuses[:], c.status)
-		s.tally(c.owner, func(t *Tally) { t.Tasks[i] += n })
+		own := s.Tally(c.owner)
+		own.Tasks[i] += n
+		s.All.Tasks[i] += n
+		s.owners.Set(c.owner, own)
 	}
 }
 
-// tally makes the same change to an owner's tally and to everyone's.
-func (s *State) tally(owner account.ID, change func(*Tally)) {
-	own := s.Tally(owner)
-	change(&own)
+// recorded makes a place the latest record of its outcome.
+func (s *State) recorded(owner account.ID, outcome task.RunStatus, pos task.Pos) {
+	own, i := s.Tally(owner), outcome.Outcome()
+	own.Heads[i], s.All.Heads[i] = pos, pos
 	s.owners.Set(owner, own)
-	change(&s.All)
 }
 
 // TaskView shows a task whole.

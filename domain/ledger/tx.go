@@ -27,11 +27,19 @@ type Tx struct {
 	Random  rand.Source
 	// Observe sees each event after it is applied, with its task before and after.
 	Observe func(e *Event, old, t *task.Task)
+
+	// event holds each event about a task in turn, so the journal and Observe must not keep one.
+	event Event
 }
 
 // emit logs and applies an event about t, which is nil for a new task and for
 // the catalog. It returns the task as it is afterwards, or nil if it is gone.
-func (tx *Tx) emit(t *task.Task, e *Event) *task.Task {
+func (tx *Tx) emit(t *task.Task, given *Event) *task.Task {
+	e := &tx.event
+	if t == nil && given.Task == nil {
+		e = new(Event) // the catalog may keep it
+	}
+	*e = *given
 	e.V, e.Time = Format, tx.Now
 	var after task.Pos
 	if t != nil {
@@ -46,6 +54,7 @@ func (tx *Tx) emit(t *task.Task, e *Event) *task.Task {
 		panic(fmt.Sprintf("decided an event that does not apply: %v", err))
 	}
 	tx.Observe(e, old, t)
+	*given = *e
 	return t
 }
 

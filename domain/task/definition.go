@@ -88,10 +88,10 @@ func lines(text string) []string {
 	return strings.Split(text, "\n")
 }
 
-// Definition is a checked Spec in the form in which it is stored: one string,
-// so that a million tasks stay small. Equal Specs have equal Definitions.
+// Definition is a checked Spec in the form in which it is stored: one packed
+// string, so that a million tasks stay small. Equal Specs have equal Definitions.
 type Definition struct {
-	text   string
+	packed string
 	traits unique.Handle[Traits]
 }
 
@@ -108,7 +108,7 @@ func Define(s *Spec) (Definition, error) {
 	if len(text)-len(`,"start":"","timezone":""`)-min(len(s.Schedule.Start)+len(s.Schedule.Timezone), 80) > MaxSize {
 		return Definition{}, TooLarge(len(text))
 	}
-	return define(s, string(text))
+	return define(s, text)
 }
 
 // TooLarge is the refusal of a task past MaxSize.
@@ -116,7 +116,7 @@ func TooLarge(size int) error {
 	return problem.New(problem.TooLarge, "the task takes %d bytes, and the limit is 256 KiB", size)
 }
 
-func define(s *Spec, text string) (Definition, error) {
+func define(s *Spec, text []byte) (Definition, error) {
 	t := Traits{
 		Queue: cmp.Or(s.Queue, DefaultQueue), Calendar: s.Schedule.Calendar,
 		Once: s.Schedule.At != "", AfterFinish: s.Schedule.AfterFinish != "", Count: int(s.Schedule.Count),
@@ -145,60 +145,81 @@ func define(s *Spec, text string) (Definition, error) {
 	}
 	var err error
 	t.Policy, err = policyOf(s, t.Kind)
-	return Definition{text, unique.Make(t)}, err
+	return Definition{pack(text, t.Target), unique.Make(t)}, err
 }
 
 // Read restores a Definition from its Text.
-func Read(text string) (Definition, error) {
+func Read(text []byte) (Definition, error) {
 	var s Spec
-	if err := json.Unmarshal([]byte(text), &s); err != nil {
+	if err := json.Unmarshal(text, &s); err != nil {
 		return Definition{}, fmt.Errorf("read task: %w", err)
 	}
 	return define(&s, text)
 }
 
-// WithText returns the Definition of another text that is known to have the
-// same traits, without parsing it.
-func (d Definition) WithText(text string) Definition { return Definition{text, d.traits} }
+// Packed is the Definition in the short form that Kin takes.
+func (d Definition) Packed() string { return d.packed }
+
+// Kin restores another Definition that is known to have the same traits, without parsing it.
+func (d Definition) Kin(packed string) Definition { return Definition{packed, d.traits} }
 
 // Kinship is equal for Definitions with the same traits.
 func (d Definition) Kinship() unique.Handle[Traits] { return d.traits }
 
+func (d Definition) appendText(text []byte) []byte {
+	return unpack(text, d.packed, d.traits.Value().Target)
+}
+
 // Text is the Spec as JSON.
-func (d Definition) Text() string { return d.text }
+func (d Definition) Text() []byte { return d.appendText(make([]byte, 0, len(d.packed)+160)) }
+
+// Size is the length of the Text.
+func (d Definition) Size() int { return len(d.appendText(make([]byte, 0, 512))) }
 
 // Traits returns a copy of the traits.
 func (d Definition) Traits() Traits { return d.traits.Value() }
 
 // Spec parses the Spec anew.
-func (d Definition) Spec() (s Spec) {
-	if err := json.Unmarshal([]byte(d.text), &s); err != nil {
+func (d Definition) Spec() Spec { return parse[Spec](d) }
+
+// Action parses only the action.
+func (d Definition) Action() Action {
+	return parse[struct {
+		Action Action `json:"action"`
+	}](d).Action
+}
+
+func parse[T any](d Definition) (part T) {
+	if err := json.Unmarshal(d.Text(), &part); err != nil {
 		panic(fmt.Sprintf("a definition holds only text that parsed before: %v", err))
 	}
-	return s
+	return part
 }
 
 // Name is the task's name, or "".
 func (d Definition) Name() string {
-	rest, named := strings.CutPrefix(d.text, `{"name":"`)
-	if !named {
-		return ""
-	}
-	return rest[:strings.IndexByte(rest, '"')]
+	name, _ := leading(d.packed, nameCode)
+	return name
 }
 
-// Mentions reports whether the name or the description holds a word, given in lower case.
-func (d Definition) Mentions(word string) bool {
-	heading, _, _ := strings.Cut(d.text, `"schedule":{`)
-	_, description, _ := strings.Cut(heading, `"description":"`)
-	return strings.Contains(strings.ToLower(d.Name()), word) || strings.Contains(strings.ToLower(strings.TrimSuffix(description, `",`)), word)
+// Heading is what a search looks through: the name and the description, in lower case.
+func (d Definition) Heading() string {
+	name, rest := leading(d.packed, nameCode)
+	description, _ := leading(rest, describedCode, descriptionCode)
+	if strings.Contains(description, `\`) {
+		description = d.Spec().Description
+	}
+	if description == "" {
+		return strings.ToLower(name)
+	}
+	return strings.ToLower(name + "\n" + description)
 }
 
 // MarshalJSON writes the Spec.
-func (d Definition) MarshalJSON() ([]byte, error) { return []byte(d.text), nil }
+func (d Definition) MarshalJSON() ([]byte, error) { return d.Text(), nil }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (d *Definition) UnmarshalJSON(text []byte) (err error) {
-	*d, err = Read(string(text))
+	*d, err = Read(text)
 	return err
 }

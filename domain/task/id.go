@@ -15,7 +15,7 @@ const (
 
 // NewID makes a task's id from its number and random bits.
 func NewID(number, random1, random2 uint64) uuid.UUID {
-	return pack(random1, random2&^numberMask|number)
+	return packID(random1, random2&^numberMask|number)
 }
 
 // NumberIn returns the task number that a task id or a run id carries. An id
@@ -27,7 +27,7 @@ func NumberIn(id uuid.UUID) uint64 { return binary.BigEndian.Uint64(id[8:]) & nu
 // random bits keep two installations from sending the same id to one receiver.
 func (t *Task) RunID(serial uint64, at Instant) uuid.UUID {
 	mixed := (serial ^ t.salt()) & serialMask
-	return pack(uint64(max(at, 0)/1000)<<16|mixed>>24, (mixed&(1<<24-1))<<38|t.Number)
+	return packID(uint64(max(at, 0)/1000)<<16|mixed>>24, (mixed&(1<<24-1))<<38|t.Number)
 }
 
 // SerialIn returns the serial that one of the task's run ids carries.
@@ -41,7 +41,7 @@ func TimeIn(run uuid.UUID) Instant { return Instant(binary.BigEndian.Uint64(run[
 
 func (t *Task) salt() uint64 { return binary.BigEndian.Uint64(t.ID[:8]) >> 28 }
 
-func pack(high, low uint64) (id uuid.UUID) {
+func packID(high, low uint64) (id uuid.UUID) {
 	binary.BigEndian.PutUint64(id[:8], high&^0xf000|0x8000)
 	binary.BigEndian.PutUint64(id[8:], low&(1<<62-1)|1<<63)
 	return id

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/url"
 	"regexp"
@@ -33,12 +34,12 @@ func originOf(text string) string {
 }
 
 // secretsIn lists the secrets that a Spec uses, given the text that it is stored as.
-func secretsIn(s *Spec, stored string) []string {
+func secretsIn(s *Spec, stored []byte) []string {
 	var names []string
 	if h := s.Action.HTTP; h != nil && h.SigningSecret != "" {
 		names = append(names, h.SigningSecret)
 	}
-	if strings.Contains(stored, secretMark) {
+	if bytes.Contains(stored, []byte(secretMark)) {
 		note := func(name string) string {
 			names = append(names, name)
 			return ""

@@ -39,8 +39,8 @@ type fold struct {
 	expected bool
 }
 
-func (d *fold) sum(owner account.ID, version uint32, text string) uint64 {
-	return maphash.String(d.seed, text) + uint64(owner)<<32 + uint64(version)
+func (d *fold) sum(owner account.ID, version uint32, text []byte) uint64 {
+	return maphash.Bytes(d.seed, text) + uint64(owner)<<32 + uint64(version)
 }
 
 func (c *Check) take(d *fold, f *eventlog.Frame) error {

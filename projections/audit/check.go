@@ -96,6 +96,7 @@ func (c *Check) Replay(ctx context.Context) error {
 		}
 	}
 	c.Progress("Comparing with the live state", 0, 0)
+	s.AlignSpans(c.State)
 	replayed, live := sha256.New(), sha256.New()
 	if err := s.WriteSnapshot(replayed); err != nil {
 		return err

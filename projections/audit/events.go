@@ -36,6 +36,25 @@ func (f *Filter) picks(p ledger.Placed) bool {
 		e.Time >= f.Since && (f.Until == 0 || e.Time <= f.Until)
 }
 
+func (f *Filter) sought() ledger.Sought {
+	return ledger.Sought{Type: f.Type, Actor: f.Actor, Owner: f.Owner, Task: f.Task}
+}
+
+// changes visits the change frames from a sequence on that may hold what is sought.
+func changes(ctx context.Context, log eventlog.Log, s *ledger.State, q ledger.Sought, from uint64, visit func(*eventlog.Frame) error) error {
+	var last error
+	for first, end := range s.Stretches(q, from) {
+		err := log.Changes(ctx, first, end, func(f *eventlog.Frame) error {
+			last = visit(f)
+			return last
+		})
+		if err != nil || last != nil { // an ErrStop is only in last
+			return err
+		}
+	}
+	return nil
+}
+
 // piece is text that every picked event holds, so that the rest need not be decoded.
 func (f *Filter) piece() string {
 	switch {
@@ -84,7 +103,7 @@ func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, vi
 		})
 	}
 	if !f.Runs {
-		return log.Changes(ctx, from, s.ChangeSeq, read)
+		return changes(ctx, log, s, f.sought(), from, read)
 	}
 	for {
 		if err = log.Scan(ctx, from, s.Seq, read); !errors.Is(err, eventlog.ErrTrimmed) {

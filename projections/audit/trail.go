@@ -64,25 +64,25 @@ func Fold(changes []ledger.Placed, more func(ledger.Placed) bool) (t *task.Task)
 	return t
 }
 
-// Search returns the changes of a task that is no longer in the state. It has to
-// read through all changes, but only decodes the ones that hold the id.
-func Search(ctx context.Context, log eventlog.Log, s *ledger.State, id uuid.UUID) (changes []ledger.Placed, err error) {
-	err = log.Changes(ctx, 1, s.ChangeSeq, func(f *eventlog.Frame) error {
+// Search returns the changes of a task that is no longer in the state. It reads
+// the stretches that may hold them, and only decodes the lines that hold the id.
+func Search(ctx context.Context, log eventlog.Log, s *ledger.State, id uuid.UUID) (found []ledger.Placed, err error) {
+	err = changes(ctx, log, s, ledger.Sought{Task: id}, 1, func(f *eventlog.Frame) error {
 		events, err := f.Events(`"task":"` + id.String())
 		for _, p := range events {
 			if p.Event.Task != nil && *p.Event.Task == id {
-				changes = append(changes, p)
+				found = append(found, p)
 			}
 		}
 		return err
 	})
-	return changes, err
+	return found, err
 }
 
 // Named returns the task that last took a name by a time; if none had by then,
 // the first that did. It is uuid.Nil if there never was one. An owner of zero is anyone.
 func Named(ctx context.Context, log eventlog.Log, s *ledger.State, owner account.ID, name string, by task.Instant) (id uuid.UUID, err error) {
-	err = log.Changes(ctx, 1, s.ChangeSeq, func(f *eventlog.Frame) error {
+	err = changes(ctx, log, s, ledger.Sought{Owner: owner}, 1, func(f *eventlog.Frame) error {
 		if f.Time > by && id != uuid.Nil {
 			return eventlog.ErrStop
 		}

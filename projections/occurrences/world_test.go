@@ -218,7 +218,7 @@ func (w *world) task(name string) *task.Task { return w.state.TaskByName(account
 
 // put prepares the command that saves a task, whose action is an HTTP call unless it names one.
 func (w *world) put(name, body string) (*ledger.Command, error) {
-	draft := ledger.Draft{Owner: account.Root, Replaces: w.task(name), Zone: "UTC", Spec: task.Spec{Name: name}}
+	draft := ledger.Draft{Owner: account.Root, Replaces: w.task(name), Zone: "UTC", Spec: &task.Spec{Name: name}}
 	if err := json.Unmarshal([]byte(body), &draft.Spec); err != nil {
 		w.t.Fatal(err)
 	}
