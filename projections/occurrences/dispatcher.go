@@ -47,6 +47,9 @@ type Dispatcher struct {
 	owners  map[account.ID]*limit
 	flights map[uuid.UUID]*flight
 	offers  []*flight // oldest first
+	walkIns []walkIn  // oldest first
+	// walkedOut is the latest due time whose walk-ins have expired.
+	walkedOut task.Instant
 
 	executors map[string]*executor
 	orders    map[string]*ledger.ExecutorOrders
@@ -147,6 +150,7 @@ func (d *Dispatcher) Advance(starts bool) time.Duration {
 	d.now, d.sleep = d.uptime(), maxSleep
 	d.expireLeases()
 	d.expireOffers()
+	d.expireWalkIns()
 	if d.tx.Restored || !starts {
 		return d.sleep
 	}
@@ -189,6 +193,9 @@ func (d *Dispatcher) fire() {
 		var room *executor
 		if l.ready.Len() == 0 {
 			room, _ = d.admit(l)
+		}
+		if room == nil && d.letIn(l, t) {
+			continue
 		}
 		if r := d.tx.Fire(t, room != nil); r != nil {
 			d.offered(l, t, r, room)

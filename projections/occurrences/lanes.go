@@ -89,13 +89,16 @@ func (d *Dispatcher) enqueue(t *task.Task) {
 		if r.ReadyAt() > d.tx.Now {
 			d.alarms.Add(entryOf(t, r.ReadyAt()))
 		} else if d.flights[r.ID] == nil {
-			l := d.laneOf(t)
-			l.ready.Add(due.Entry{At: int64(r.ReadyAt()), ID: t.Number})
-			l.share.lanes.line(l.target)
-			l.share.route.owners.line(l.share.owner)
-			d.routes.line(l.share.route.key)
+			d.lineUp(d.laneOf(t), due.Entry{At: int64(r.ReadyAt()), ID: t.Number})
 		}
 	}
+}
+
+func (d *Dispatcher) lineUp(l *lane, e due.Entry) {
+	l.ready.Add(e)
+	l.share.lanes.line(l.target)
+	l.share.route.owners.line(l.share.owner)
+	d.routes.line(l.share.route.key)
 }
 
 // dequeue takes a task out of line, so that the backlog counts only what still
@@ -148,6 +151,14 @@ func (d *Dispatcher) serveLane(l *lane) turn {
 		}
 		t := d.tx.Task(e.ID)
 		if !l.holds(t) {
+			continue
+		}
+		if len(t.Open) == 0 && int64(t.Due()) == e.At && t.Next <= d.tx.Now { // a walk-in
+			if r := d.tx.Fire(t, true); r != nil {
+				d.offered(l, t, r, room)
+				return served
+			}
+			d.wakeIn(0) // for whatever it got instead
 			continue
 		}
 		for _, r := range t.InTurn() {

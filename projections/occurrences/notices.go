@@ -1,7 +1,6 @@
 package occurrences
 
 import (
-	"maps"
 	"slices"
 	"time"
 )
@@ -27,18 +26,21 @@ func (d *Dispatcher) gather(key string) {
 }
 
 func (d *Dispatcher) sendNotices() {
-	if len(d.notices) == 0 {
-		return
-	}
-	for _, key := range slices.Sorted(maps.Keys(d.notices)) {
-		switch p := d.notices[key]; {
-		case p.until > d.now:
+	var ripe []string
+	for key, p := range d.notices {
+		if p.until > d.now {
 			d.wakeIn(p.until - d.now)
-		case p.pending:
+		} else {
+			ripe = append(ripe, key)
+		}
+	}
+	slices.Sort(ripe)
+	for _, key := range ripe {
+		if p := d.notices[key]; p.pending {
 			d.tx.SendNotice(key)
 			p.pending, p.gap = false, min(2*p.gap, lastNoticeGap)
 			p.until = d.now + p.gap
-		default:
+		} else {
 			delete(d.notices, key)
 		}
 	}

@@ -43,7 +43,7 @@ type Consumer struct {
 // NewConsumer makes the consumer if it is missing. No queues means all.
 func NewConsumer(ctx context.Context, b *broker.Broker, class task.Class, queues []string) (*Consumer, error) {
 	c := &Consumer{broker: b, config: jetstream.ConsumerConfig{
-		Durable: "due-" + string(class), FilterSubject: broker.DueSubject(task.Route{Queue: "*", Class: class}),
+		Durable: broker.ExecutorsPrefix + string(class), FilterSubject: broker.DueSubject(task.Route{Queue: "*", Class: class}),
 		// The writer repeats an offer that nobody claims, so a new consumer needs no old ones.
 		DeliverPolicy: jetstream.DeliverNewPolicy, AckPolicy: jetstream.AckExplicitPolicy,
 		AckWait: 5 * time.Second, MaxDeliver: 3, MaxAckPending: 10_000, InactiveThreshold: time.Hour,
