@@ -21,13 +21,7 @@ import (
 	"github.com/belfry/belfry/streams/broker"
 )
 
-const (
-	via = "nats"
-	// maxWorkers bounds the commands in hand. They all share the writer's next commit.
-	maxWorkers = 1024
-	// maxWait is how long a command waits for a worker before it is refused.
-	maxWait = 5 * time.Second
-)
+const via = "nats"
 
 // API answers commands on any number of connections.
 type API struct {
@@ -81,10 +75,11 @@ func (a *API) Attach(conn *nats.Conn, token string) (stop func(), err error) {
 		return nil, err
 	}
 	stop = func() { _ = svc.Stop() } // it fails only on a connection that is gone
+	waiting := new(line)
 	for i := range endpoints {
 		e := &endpoints[i]
 		err = errors.Join(err, svc.AddEndpoint(strings.ReplaceAll(e.name, ".", "-"),
-			micro.HandlerFunc(func(r micro.Request) { a.take(job{r, e, conn, token}) }),
+			micro.HandlerFunc(func(r micro.Request) { a.take(waiting, job{r, e, conn, token}) }),
 			micro.WithEndpointSubject(broker.CommandPrefix+e.name), micro.WithEndpointMetadata(map[string]string{"rest": e.rest})))
 	}
 	if err != nil {
@@ -92,26 +87,6 @@ func (a *API) Attach(conn *nats.Conn, token string) (stop func(), err error) {
 		return nil, err
 	}
 	return stop, nil
-}
-
-// take hands a command to a worker: micro calls an endpoint's handler for one
-// message at a time, and commands must wait together to be committed together.
-// Workers stay, because growing a new stack costs as much as a command does.
-func (a *API) take(j job) {
-	select {
-	case a.jobs <- j:
-		return
-	default:
-	}
-	select {
-	case a.jobs <- j:
-	case a.vacancy <- struct{}{}:
-		go a.work(j)
-	case <-a.ctx.Done():
-		a.refuse(j, errStopping())
-	case <-time.After(maxWait):
-		a.refuse(j, problem.New(problem.Unavailable, "the server has more commands waiting than it can take").Try("try again in a moment"))
-	}
 }
 
 func errStopping() error {
