@@ -27,9 +27,7 @@ func Write(ctx context.Context, file io.Writer, log eventlog.Log, s *ledger.Stat
 	}
 	summary := Summary{
 		Format: ledger.Format, Taken: s.Alive.Time(), FirstSeq: max(stream.FirstSeq, 1), Seq: s.Seq, HeadHash: s.ChangeHash, KeyFingerprint: keyFingerprint,
-	}
-	for _, n := range s.All.Tasks {
-		summary.Tasks += n
+		Tasks: s.All.Total(),
 	}
 	for range s.Secrets(0) {
 		summary.Secrets++

@@ -29,8 +29,8 @@ func (s *Server) listen(context.Context) (err error) {
 			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 		scheme = "https"
-		config := &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
-		s.listener = tls.NewListener(s.listener, config)
+		s.tls = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
+		s.listener = tls.NewListener(s.listener, s.tls)
 	} else if !s.listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		s.cfg.Logger.Warn().Msg("tokens cross the network in clear: use --tls-cert and --tls-key, or a proxy that does TLS")
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -14,10 +13,6 @@ import (
 // NATSFlags is the settings of the NATS interface.
 type NATSFlags struct {
 	NATSListen Address `name:"nats-listen" placeholder:"HOST:PORT" help:"Open the embedded NATS server to clients, who connect with an API key as their token."`
-
-	// natsURL is where the clients were let in, and tlsErr why they cannot be.
-	natsURL string
-	tlsErr  error
 }
 
 // Address is a place to listen.
@@ -35,7 +30,7 @@ func (a *Address) UnmarshalText(text []byte) (err error) {
 }
 
 // NATSURL is where NATS clients connect, or "" without --nats-listen.
-func (s *Server) NATSURL() string { return s.cfg.natsURL }
+func (s *Server) NATSURL() string { return s.natsURL }
 
 func (s *Server) admitNATSClients(where *broker.Config) {
 	addr := s.cfg.NATSListen.tcp
@@ -45,10 +40,7 @@ func (s *Server) admitNATSClients(where *broker.Config) {
 	if where.Clients.Port = addr.Port; addr.IP != nil {
 		where.Clients.Host = addr.IP.String()
 	}
-	if s.cfg.TLSCert != "" {
-		cert, err := tls.LoadX509KeyPair(s.cfg.TLSCert, s.cfg.TLSKey)
-		where.Clients.TLS, s.cfg.tlsErr = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}, err
-	}
+	where.Clients.TLS = s.tls.Clone()
 }
 
 func (s *Server) serveNATS(context.Context) (err error) {
@@ -58,8 +50,6 @@ func (s *Server) serveNATS(context.Context) (err error) {
 		return errors.New("--nats-listen opens the embedded server; with --nats-url, clients connect to those servers")
 	case addr != nil && !s.cfg.has(roleAPI):
 		return errors.New("--nats-listen needs the api role")
-	case s.cfg.tlsErr != nil:
-		return fmt.Errorf("--tls-cert and --tls-key: %w", s.cfg.tlsErr)
 	case !s.cfg.has(roleAPI), addr == nil && s.Log.Embedded():
 		return nil
 	}
@@ -72,12 +62,12 @@ func (s *Server) serveNATS(context.Context) (err error) {
 		}
 		return err
 	}
-	if s.cfg.natsURL, err = s.Log.Listen(commands); err != nil {
+	if s.natsURL, err = s.Log.Listen(commands); err != nil {
 		return err
 	}
 	if s.cfg.TLSCert == "" && !addr.IP.IsLoopback() {
 		s.cfg.Logger.Warn().Msg("NATS clients' tokens cross the network in clear: use --tls-cert and --tls-key")
 	}
-	s.cfg.Logger.Info().Str("url", s.cfg.natsURL).Msg("NATS clients may connect")
+	s.cfg.Logger.Info().Str("url", s.natsURL).Msg("NATS clients may connect")
 	return nil
 }

@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -58,6 +59,8 @@ type Server struct {
 	vault    *vault.Vault
 	metrics  *metrics.Metrics
 	listener net.Listener
+	tls      *tls.Config // nil without a certificate
+	natsURL  string
 	stopping atomic.Bool
 	failed   chan error
 	// undo holds the steps of a stop, in the order in which their parts started.

@@ -28,13 +28,9 @@ type outlook struct {
 // Month lays a schedule over a month, as it would be if it were saved: as an
 // edit of the task ref, if that is given. With no month it shows the next due time's.
 func (s *Service) Month(c *Caller, spec schedule.Spec, ref, month string) (v api.Month, err error) {
-	var days *schedule.Calendar
-	if name := spec.Calendar; name != "" {
-		calendar := c.state.Calendar(name)
-		if calendar == nil {
-			return v, ledger.UnknownCalendar(name)
-		}
-		days = calendar.Days
+	days, err := c.state.DaysOf(&spec)
+	if err != nil {
+		return v, err
 	}
 	o, err := s.outlook(c, spec, ref, days)
 	if err != nil {

@@ -226,13 +226,9 @@ func (s *Service) Occurrences(c *Caller, ref, from string, count int) (api.Occur
 
 // Preview works out a schedule's times, and stores nothing.
 func (s *Service) Preview(c *Caller, p api.Preview) (api.Occurrences, error) {
-	var days *schedule.Calendar
-	if name := p.Schedule.Calendar; name != "" {
-		calendar := c.state.Calendar(name)
-		if calendar == nil {
-			return api.Occurrences{}, ledger.UnknownCalendar(name)
-		}
-		days = calendar.Days
+	days, err := c.state.DaysOf(&p.Schedule)
+	if err != nil {
+		return api.Occurrences{}, err
 	}
 	return p.Occurrences(s.cfg.Now(), s.cfg.Zone, days)
 }

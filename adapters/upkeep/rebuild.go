@@ -53,14 +53,7 @@ func (k *Keeper) Rebuild(ctx context.Context, progress audit.Progress) (int, err
 		return 0, errors.New(string(reply.Data))
 	}
 	s := k.cfg.Node.State()
-	return int(taskCount(s)), k.awaitBucket(ctx, s, progress)
-}
-
-func taskCount(s *ledger.State) (n uint64) {
-	for _, count := range s.All.Tasks {
-		n += uint64(count)
-	}
-	return n
+	return s.All.Total(), k.awaitBucket(ctx, s, progress)
 }
 
 // awaitBucket returns once the bucket has all of a state's changes.
@@ -78,7 +71,7 @@ func (k *Keeper) awaitBucket(ctx context.Context, s *ledger.State, progress audi
 		if bucket.LastSeq != last {
 			last, moved = bucket.LastSeq, time.Now()
 		}
-		if progress("Writing the KV bucket", bucket.Msgs, taskCount(s)); !sleep(ctx, 50*time.Millisecond) {
+		if progress("Writing the KV bucket", bucket.Msgs, uint64(s.All.Total())); !sleep(ctx, 50*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -104,7 +104,7 @@ func (k *Keeper) snapshot(ctx context.Context, s *ledger.State, log jetstream.St
 	if len(k.snapshots) > 1 {
 		previous = k.snapshots[1]
 	}
-	tasks := taskCount(s)
+	tasks := uint64(s.All.Total())
 	grown := s.Bytes - min(newest.Bytes, s.Bytes)
 	due := grown > snapshotBytes && (quiet || grown > tasks*snapshotPerTask) || s.Seq > newest.Seq+snapshotFrames
 	holdsBack := want > max(previous.Seq+1, log.FirstSeq) && s.Seq > newest.Seq && (quiet || grown > tasks*snapshotPerTask/4)

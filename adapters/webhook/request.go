@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/action"
+	"github.com/belfry/belfry/domain/task"
 )
 
 // ownHeaders frame the message or identify the run. A task's values for them are dropped.
@@ -42,11 +43,11 @@ func newRequest(job *action.Job) (request, error) {
 	call := job.Action.HTTP
 	r := request{job: job, method: strings.ToUpper(cmp.Or(call.Method, http.MethodPost)), headers: call.Headers}
 	var err error
-	if r.url, err = url.Parse(call.URL); err != nil || !callable(r.url) {
+	if r.url, err = url.Parse(call.URL); err != nil || !task.Callable(r.url) {
 		return r, errors.New("the URL is not a valid http or https URL")
 	}
 	r.user = r.url.User
-	if !isToken(r.method) || r.method == http.MethodConnect {
+	if !task.IsToken(r.method) || r.method == http.MethodConnect {
 		return r, errors.New("the method is not valid")
 	}
 	switch {
@@ -56,7 +57,7 @@ func newRequest(job *action.Job) (request, error) {
 		r.body, r.contentType = []byte(call.Body), "text/plain; charset=utf-8"
 	}
 	for name, value := range call.Headers {
-		if !isToken(name) || strings.ContainsFunc(value, isControl) {
+		if !task.IsToken(name) || !task.IsHeaderValue(value) {
 			return r, fmt.Errorf("the header %q has a bad name, or a line break or control character in its value", name)
 		}
 		if strings.EqualFold(name, "Content-Type") {
@@ -67,18 +68,6 @@ func newRequest(job *action.Job) (request, error) {
 		r.key, err = signingKey(job.SigningKey)
 	}
 	return r, err
-}
-
-func callable(u *url.URL) bool {
-	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
-}
-
-func isControl(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }
-
-func isToken(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(c rune) bool {
-		return c <= ' ' || c >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
-	})
 }
 
 func oneOf(name string, names []string) bool {
@@ -162,7 +151,7 @@ func isRedirect(status int) bool {
 // redirect turns r into the next hop, by the rules of the Fetch standard.
 func (r *request) redirect(status int, location string) error {
 	next, err := r.url.Parse(location)
-	if err != nil || !callable(next) {
+	if err != nil || !task.Callable(next) {
 		return errors.New("redirected to something that is not an http or https URL")
 	}
 	if r.url.Scheme == "https" && next.Scheme == "http" {

@@ -10,13 +10,8 @@ import (
 	"time"
 )
 
-// ValidateSigningKey reports whether value can sign requests. A value that
-// begins with whsec_ is a key in base64; any other text is the key itself.
-func ValidateSigningKey(value string) error {
-	_, err := signingKey(value)
-	return err
-}
-
+// signingKey reads a secret. A value that begins with whsec_ is a key in base64;
+// any other text is the key itself.
 func signingKey(value string) ([]byte, error) {
 	key := []byte(value)
 	if encoded, ok := strings.CutPrefix(value, "whsec_"); ok {

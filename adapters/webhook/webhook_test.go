@@ -125,12 +125,12 @@ func TestSignaturesVerifyWithTheStandardsLibrary(t *testing.T) {
 		if err == nil {
 			err = verifier.Verify([]byte(got.body), got.Header)
 		}
-		if err != nil || got.Header.Get("Webhook-Id") != "run" || ValidateSigningKey(key) != nil {
+		if err != nil || got.Header.Get("Webhook-Id") != "run" {
 			t.Errorf("%s: %v, with %v", key, err, got.Header)
 		}
 	}
 	for _, key := range []string{"", "whsec_", "whsec_!"} {
-		if ValidateSigningKey(key) == nil {
+		if _, err := signingKey(key); err == nil {
 			t.Errorf("%q is accepted", key)
 		}
 	}

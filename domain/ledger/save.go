@@ -42,13 +42,12 @@ func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
 		return save, nil
 	}
 
-	var days *schedule.Calendar
-	if name := spec.Schedule.Calendar; name != "" {
-		c := s.Calendar(name)
-		if c == nil {
-			return save, UnknownCalendar(name)
-		}
-		days, save.Calendar = c.Days, c.Saved
+	days, err := s.DaysOf(&spec.Schedule)
+	if err != nil {
+		return save, err
+	}
+	if days != nil {
+		save.Calendar = s.Calendar(spec.Schedule.Calendar).Saved
 	}
 	plan, err := schedule.Compile(spec.Schedule, days)
 	if err != nil {
@@ -87,8 +86,18 @@ func firstAfter(plan *schedule.Schedule, now task.Instant) task.Instant {
 	return next
 }
 
-// UnknownCalendar is the refusal of a schedule whose calendar does not exist.
-func UnknownCalendar(name string) error {
+// DaysOf returns the calendar that a new schedule names, or nil if it names none.
+func (c *Catalog) DaysOf(spec *schedule.Spec) (*schedule.Calendar, error) {
+	if spec.Calendar == "" {
+		return nil, nil
+	}
+	if found := c.Calendar(spec.Calendar); found != nil {
+		return found.Days, nil
+	}
+	return nil, unknownCalendar(spec.Calendar)
+}
+
+func unknownCalendar(name string) error {
 	return problem.Field("schedule.calendar", "there is no calendar named %.140q", name).Try("an admin adds one with PUT /v1/calendars/{name}")
 }
 
@@ -110,7 +119,7 @@ func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
 		}
 		return problem.Field("action.jar.name", "there is no jar named %q", tr.Target).Try("upload it with PUT /v1/jars/%s", tr.Target)
 	case tr.Calendar != "" && c.Calendar(tr.Calendar) == nil:
-		return UnknownCalendar(tr.Calendar)
+		return unknownCalendar(tr.Calendar)
 	}
 	for _, name := range tr.SecretNames() {
 		if c.Secret(owner, name) == nil {

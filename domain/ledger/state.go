@@ -71,6 +71,14 @@ type Tally struct {
 // Count is the number of tasks with a status.
 func (t Tally) Count(s task.Status) int { return t.Tasks[slices.Index(task.Statuses[:], s)] }
 
+// Total is the number of tasks.
+func (t Tally) Total() (n int) {
+	for _, count := range t.Tasks {
+		n += count
+	}
+	return n
+}
+
 type nameEntry struct{ hash, number uint64 }
 
 func nameHash(owner account.ID, name string) uint64 {

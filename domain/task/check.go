@@ -18,7 +18,6 @@ const OutPrefix = "belfry.out."
 const maxLabels = 64
 
 var (
-	token   = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 	digest  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 	subject = regexp.MustCompile(`^belfry\.out(\.[^\s.*>[:cntrl:]]+)+$`)
 )
@@ -145,7 +144,7 @@ func checkProcess(location string, env Env, dir string) error {
 
 func (h *HTTPAction) check() error {
 	switch {
-	case h.Method != "" && !token.MatchString(h.Method):
+	case h.Method != "" && !IsToken(h.Method):
 		return problem.Field("action.http.method", "%.40q is not an HTTP method", h.Method)
 	case h.Body != "" && len(h.JSON) > 0:
 		return problem.Field("action.http", "give body or json, not both")
@@ -158,22 +157,38 @@ func (h *HTTPAction) check() error {
 
 func checkHeaders(location string, headers Headers) error {
 	for name, value := range headers {
-		if !token.MatchString(name) {
+		if !IsToken(name) {
 			return problem.Field(location, "%.80q is not a header's name", name)
 		}
-		if strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
+		if !IsHeaderValue(value) {
 			return problem.Field(location+"."+name, "a header's value cannot hold a line break or another control character")
 		}
 	}
 	return nil
 }
 
+// Callable reports whether an HTTP action can have this URL.
+func Callable(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+// IsToken reports whether text can be an HTTP method or a header's name.
+func IsToken(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {
+		return c <= ' ' || c >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
+	})
+}
+
+// IsHeaderValue reports whether text can be a header's value.
+func IsHeaderValue(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
+}
+
 func checkURL(location, text string) error {
 	if strings.HasPrefix(text, secretMark) {
 		return nil // a secret holds the start of the address, which only the executor can judge
 	}
-	u, err := url.Parse(withoutSecrets(text))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	if u, err := url.Parse(withoutSecrets(text)); err != nil || !Callable(u) {
 		return problem.Field(location, "must be an http or https URL with a host").Try("write it like https://example.com/hook")
 	}
 	return nil

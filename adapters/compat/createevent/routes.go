@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/task"
 )
 
 // Routes says where events go.
@@ -34,7 +35,7 @@ func (r Routes) check() error {
 
 func callable(address string) bool {
 	u, err := url.Parse(address)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+	return err == nil && task.Callable(u)
 }
 
 func (r Routes) of(kind string) (string, error) {
