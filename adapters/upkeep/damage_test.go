@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -123,13 +124,13 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	for name, renew := range map[string]func(eventlog.Log, uint64) error{
 		"stream": func(log eventlog.Log, _ uint64) error {
 			cfg := log.StreamConfig(broker.LogStream)
-			cfg.Metadata["belfry.format"] = "2"
+			cfg.Metadata["belfry.format"] = strconv.Itoa(ledger.Format + 1)
 			_, err := log.JS.UpdateStream(t.Context(), cfg)
 			return err
 		},
 		"frame": func(log eventlog.Log, seq uint64) error {
 			m := (&eventlog.Frame{Seq: seq}).Msg(broker.RunSubject)
-			m.Header.Set("Belfry-Format", "2")
+			m.Header.Set("Belfry-Format", strconv.Itoa(ledger.Format+1))
 			_, err := log.JS.PublishMsg(t.Context(), m)
 			return err
 		},
