@@ -28,7 +28,7 @@ type auditLog struct {
 	Since  string `placeholder:"WHEN" help:"From this time in your zone, or this long ago."`
 	Until  string `placeholder:"WHEN" help:"Up to this time. A date includes that day."`
 	Runs   bool   `help:"Add what the scheduler did: each run's events."`
-	Follow bool   `short:"f" help:"Keep printing events as they come."`
+	Follow bool   `short:"f" help:"Keep printing events as they come, also after a restart of the server."`
 	Format string `default:"text" enum:"text,jsonl,csv" help:"text, jsonl (as --json) or csv."`
 	remote
 }
@@ -52,15 +52,17 @@ func (c *auditLog) Run(ctx context.Context, server *client.Client) error {
 		count = startProgress("Exporting events", 0, inItems)
 		defer count.stop()
 	}
+	var writeErr error
 	each := func(e api.Event) error {
 		entry, err := past.explain(ctx, e)
-		if last = e.Seq; err != nil {
+		if err != nil {
 			return err
 		}
 		if count != nil {
 			count.add(1)
 		}
-		return write(entry)
+		last, writeErr = e.Seq, write(entry)
+		return writeErr
 	}
 	for e, err := range server.Events(ctx, filter) {
 		if err == nil {
@@ -70,9 +72,14 @@ func (c *auditLog) Run(ctx context.Context, server *client.Client) error {
 			return err
 		}
 	}
-	if c.Follow {
+	for c.Follow {
 		filter.Since = cmp.Or(since, "1970-01-02") // with neither a start nor an event, the stream would begin now
-		return server.FollowEvents(ctx, filter, last, each)
+		if err = past.server.FollowEvents(ctx, filter, last, each); err == nil || writeErr != nil {
+			return err
+		}
+		if past.server, err = awaitServer(ctx, err, c.connect); err != nil {
+			return err
+		}
 	}
 	if last == 0 {
 		note("No events match.")

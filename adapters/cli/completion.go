@@ -49,9 +49,9 @@ type completionCommand struct {
 }
 
 func (*completionCommand) Help() string {
-	return help("It completes commands, flags, and the names of tasks, jars, calendars, queues, secrets and users. For zsh, load it after compinit.",
-		"belfry completion bash > ~/.local/share/bash-completion/completions/belfry",
-		"belfry completion fish > ~/.config/fish/completions/belfry.fish", "source <(belfry completion zsh)")
+	return help("It completes commands, flags, and the names of tasks, jars, calendars, queues, secrets and users. "+
+		"Put the line for your shell in ~/.bashrc, in ~/.zshrc after compinit, or in ~/.config/fish/config.fish.",
+		"source <(belfry completion bash)", "source <(belfry completion zsh)", "belfry completion fish | source")
 }
 
 func (c *completionCommand) Run() error {

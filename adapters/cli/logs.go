@@ -17,9 +17,6 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-// reconnectWait is how long a follower waits for a server that has gone.
-const reconnectWait = time.Second
-
 // errFinished ends the following of a task that will not run again.
 var errFinished = errors.New("the task has finished")
 
@@ -124,28 +121,19 @@ type follower struct {
 	shown map[string]int
 }
 
-// follow outlasts a restart of the server, after which a local one may have another address.
+// follow outlasts a restart of the server.
 func (f *follower) follow(ctx context.Context, connect func() (*client.Client, error)) error {
 	filter := client.EventFilter{Task: f.task.ID, Runs: true, Since: f.since.UTC().Format(time.RFC3339Nano)}
-	for lost := false; ; {
+	for {
 		err := f.finished(ctx, "")
 		if err == nil {
-			lost = false
 			err = f.server.FollowEvents(ctx, filter, f.after, func(e api.Event) error { return f.event(ctx, e) })
 		}
-		if _, refused := errors.AsType[*api.Problem](err); errors.Is(err, errFinished) {
+		if errors.Is(err, errFinished) {
 			return nil
-		} else if ctx.Err() != nil || refused && !errors.Is(err, problem.Unavailable) {
-			return cmp.Or(ctx.Err(), err)
 		}
-		if !lost {
-			note("--- the server has gone; waiting for it")
-		}
-		if lost = true; !pause(ctx, reconnectWait) {
-			return ctx.Err()
-		}
-		if server, err := connect(); err == nil {
-			f.server = server
+		if f.server, err = awaitServer(ctx, err, connect); err != nil {
+			return err
 		}
 	}
 }
