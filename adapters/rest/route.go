@@ -1,15 +1,13 @@
 package rest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"reflect"
+	"regexp"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -18,7 +16,6 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/service"
-	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -83,7 +80,7 @@ func handle[In, Out any](r *Router, o operation, handler func(call, *In) (*Out, 
 		}
 		next(huma.WithValue(ctx, callKey{}, &c))
 	}}
-	Register(r.API, op, func(ctx context.Context, in *In) (*Out, error) {
+	register(r.API, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(*ctx.Value(callKey{}).(*call), in)
 		if err != nil {
 			return nil, r.refusal(ctx, err)
@@ -98,9 +95,9 @@ func handle[In, Out any](r *Router, o operation, handler func(call, *In) (*Out, 
 	}
 }
 
-// Register adds an operation whose handler reads the body itself. huma would
+// register adds an operation whose handler reads the body itself. huma would
 // read any body that it knows of, so only the document is told of this one.
-func Register[In, Out any](to huma.API, op huma.Operation, handler func(context.Context, *In) (*Out, error)) {
+func register[In, Out any](to huma.API, op huma.Operation, handler func(context.Context, *In) (*Out, error)) {
 	body := op.RequestBody
 	op.RequestBody = nil
 	huma.Register(to, op, handler)
@@ -130,6 +127,9 @@ func (r *Router) authenticate(c *call, open bool) (err error) {
 	return nil
 }
 
+// owned matches the paths of what belongs to one user.
+var owned = regexp.MustCompile(`^/v1/(tasks|runs|jars|secrets|keys|events)\b`)
+
 func (r *Router) describe(o operation) huma.Operation {
 	method, path, _ := strings.Cut(o.route, " ")
 	op := huma.Operation{
@@ -146,7 +146,7 @@ func (r *Router) describe(o operation) huma.Operation {
 	}
 	if o.open {
 		op.Security = []map[string][]string{{}}
-	} else if o.tag == "Tasks" || o.tag == "Runs" || o.tag == "Jars" || o.tag == "Secrets" || o.tag == "Audit" {
+	} else if owned.MatchString(path) {
 		param("query", "owner", "For admins and auditors: the user, by address or number, whose objects are meant.")
 	}
 	if method != http.MethodGet && !o.open {
@@ -174,22 +174,6 @@ func (r *Router) describe(o operation) huma.Operation {
 	return op
 }
 
-// ReadBody reads a request's body, and refuses one past a limit without reading it all.
-func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	tooLarge := func() error { return problem.New(problem.TooLarge, "this request's body may have %d KiB", limit>>10) }
-	if r.ContentLength > limit {
-		return nil, tooLarge()
-	}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge()
-	} else if err != nil {
-		return nil, problem.New(problem.Malformed, "the body broke off after %d bytes", body.Len())
-	}
-	return body.Bytes(), nil
-}
-
 // decode reads a JSON body of the usual size.
 func decode[T any](c call) (given T, err error) {
 	body, err := ReadBody(c.response, c.request, task.MaxSize)
@@ -209,31 +193,6 @@ func handleJSON[In, Body, Out any](r *Router, o operation, handler func(call, *I
 		}
 		return handler(c, in, given)
 	})
-}
-
-// Transfer times. A stream may last for ever, so long as each write is taken.
-const (
-	UploadTime = 30 * time.Minute
-	writeTime  = time.Minute
-)
-
-// AllowUpload gives a request the time to send a jar.
-func AllowUpload(w http.ResponseWriter) {
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(UploadTime)) // unsupported only in tests
-	_ = control.SetWriteDeadline(time.Now().Add(UploadTime + writeTime))
-}
-
-// Stream sends each write at once, and renews the deadline with it.
-type Stream struct{ http.ResponseWriter }
-
-func (s Stream) Write(p []byte) (int, error) {
-	control := http.NewResponseController(s.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTime))
-	n, err := s.ResponseWriter.Write(p)
-	err = cmp.Or(err, control.Flush())
-	_ = control.SetWriteDeadline(time.Time{}) // the next write may be hours away
-	return n, err
 }
 
 // stream answers with whatever send writes. An error halfway breaks the
