@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the release archives, the Debian packages and their checksums in dist/.
-# Needs Go, tar, zip and dpkg-deb. VERSION overrides the version from git.
+# Needs Go, git, tar, zip and dpkg-deb. VERSION overrides the version from git.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 for tool in zip dpkg-deb; do
@@ -16,12 +16,17 @@ umask 022
 rm -rf dist
 mkdir dist
 
+# The manual links to deploy/, where git may be ignoring a file of secrets.
+mkdir "$stage/manual"
+git archive HEAD README.md CHANGELOG.md docs deploy | tar -x -C "$stage/manual"
+
 deb() { # the folder of an archive, and its architecture
 	local root=$stage/deb-$2
 	install -D -m 755 "$1/belfry" "$root/usr/bin/belfry"
 	install -D -m 644 deploy/belfry.service "$root/lib/systemd/system/belfry.service"
-	install -D -m 644 -t "$root/usr/share/doc/belfry" README.md CHANGELOG.md docs/*.md
-	install -D -m 755 -t "$root/DEBIAN" deploy/package/{postinst,prerm}
+	install -d "$root/usr/share/doc/belfry"
+	cp -r "$stage"/manual/* "$root/usr/share/doc/belfry"
+	install -D -m 755 -t "$root/DEBIAN" deploy/package/{postinst,prerm,postrm}
 	sed "s/@VERSION@/$version/; s/@ARCH@/$2/" deploy/package/control >"$root/DEBIAN/control"
 	dpkg-deb --root-owner-group -Zgzip --build "$root" "dist/belfry_${version}_$2.deb" >/dev/null
 }
@@ -32,7 +37,7 @@ for target in $targets; do
 	mkdir "$stage/$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -o "$stage/$name/" \
 		-ldflags "-s -w -X github.com/belfry/belfry/adapters/cli.release=v$version" ./cmd/belfry
-	cp -r README.md CHANGELOG.md docs "$stage/$name"
+	cp -r "$stage"/manual/* "$stage/$name"
 	if [ "$os" = windows ]; then
 		(cd "$stage" && zip -qr - "$name") >"dist/$name.zip"
 	else
