@@ -30,6 +30,8 @@ func (b *bench) loaded(ctx context.Context, c contender) error {
 			if stream {
 				p99 := report.Figure{Target: report.Target{Times: 2, Row: plainP99}}
 				b.remark("pending", c.name, b.streams(ctx, s, "Lateness with "+report.Count(size)+" pending", p99))
+				memory, err := s.memory()
+				b.peers.Add(report.Figure{Name: "Lateness with " + report.Count(size) + " pending, memory after it, MiB"}, s.name, memory, err)
 			}
 			if !isOurs || !weigh && !sweep {
 				return nil
@@ -65,10 +67,7 @@ func (b *bench) fill(ctx context.Context, s *session, size int, weigh bool) erro
 	if err := s.holds(ctx, size); err != nil || !weigh {
 		return err
 	}
-	if err := sleep(ctx, max(time.Second, rest*time.Duration(size)/1_000_000)); err != nil {
-		return err
-	}
-	steady, err := s.memory()
+	steady, err := steadyMemory(ctx, s, size)
 	if err != nil {
 		return err
 	}
@@ -82,6 +81,13 @@ func (b *bench) fill(ctx context.Context, s *session, size int, weigh bool) erro
 	b.peers.Add(memory, s.name, steady, nil)
 	b.peers.Add(report.Figure{Name: name + "disk a job, bytes"}, s.name, s.disk()/float64(size), nil)
 	return nil
+}
+
+func steadyMemory(ctx context.Context, s *session, size int) (float64, error) {
+	if err := sleep(ctx, max(time.Second, rest*time.Duration(size)/1_000_000)); err != nil {
+		return 0, err
+	}
+	return s.memory()
 }
 
 // restart times the way from kill -9 to /readyz, and checks that every task is still there.
@@ -100,7 +106,7 @@ func (b *bench) restart(ctx context.Context, s *session, size int) error {
 	if err := ours.caughtUp(ctx); err != nil {
 		return err
 	}
-	memory, err := s.memory()
-	b.growth.Add(report.Figure{Name: "Memory after a restart, MiB"}, report.Count(size), memory, err)
+	memory, err := steadyMemory(ctx, s, size)
+	b.growth.Add(report.Figure{Name: "Steady memory after a restart, MiB"}, report.Count(size), memory, err)
 	return nil
 }
