@@ -102,7 +102,7 @@ func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamStat
 		defer cancel()
 		s, err := b.JS.Stream(ctx, stream)
 		if err != nil {
-			return jetstream.StreamState{}, fmt.Errorf("look at %s: %w", stream, err)
+			return jetstream.StreamState{}, fmt.Errorf("look at %s: %w", stream, b.unheardOf(err))
 		}
 		info := s.CachedInfo()
 		if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
@@ -112,6 +112,15 @@ func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamStat
 		return info.State, nil
 	}
 	return Insist(ctx, b, askAgain, ask)
+}
+
+// unheardOf makes a missing stream a passing error on a cluster, where the
+// server that answers may not have heard of a new one yet.
+func (b *Broker) unheardOf(err error) error {
+	if !b.Embedded() && (errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrBucketNotFound)) {
+		return fmt.Errorf("%w: %w", ErrAgain, err)
+	}
+	return err
 }
 
 // Patience is how long one small request to JetStream is given before it is tried again.

@@ -22,7 +22,7 @@ func (b *Broker) objectStore(ctx context.Context, bucket string) (store jetstrea
 		ctx, cancel := context.WithTimeout(ctx, Patience)
 		defer cancel()
 		store, err = b.JS.ObjectStore(ctx, bucket)
-		return err
+		return b.unheardOf(err)
 	})
 	return store, err
 }
