@@ -19,13 +19,17 @@ const (
 	startPercent = 200
 
 	largeHeap = 256 << 20
-	// A process that allocates less than this in a second is idle.
-	idleBytes = 1 << 20
+
+	// What the process allocates in one glance tells whether it is in a rush, calm or idle.
+	glance    = 100 * time.Millisecond
+	rushBytes = 8 << 20
+	calmBytes = 512 << 10
+	idleBytes = 256 << 10
 )
 
-// releaseAfter is the seconds of idleness at which a large heap's spare memory
-// goes back to the system: soon, and after each of NATS's two caches has expired.
-var releaseAfter = []int{2, 15, 150}
+// releaseAfter is the idleness at which a large heap's spare memory goes back
+// to the system: soon, and after each of NATS's two caches has expired.
+var releaseAfter = []time.Duration{2 * time.Second, 15 * time.Second, 150 * time.Second}
 
 // starting counts the servers of this process that are loading their data.
 var starting atomic.Int32
@@ -35,7 +39,7 @@ var starting atomic.Int32
 func TuneGC() {
 	if os.Getenv("GOGC") == "" {
 		retune(0)
-		go releaseWhenIdle()
+		go collectInLulls()
 	}
 }
 
@@ -60,14 +64,25 @@ func retune(current int) {
 	runtime.AddCleanup(new([64]byte), retune, percent)
 }
 
-func releaseWhenIdle() {
-	var allocated uint64
-	idle := 0
-	for range time.Tick(time.Second) {
-		before := allocated
-		if allocated = runtimeMetric("/gc/heap/allocs:bytes"); allocated-before > idleBytes {
+func allocated() uint64 { return runtimeMetric("/gc/heap/allocs:bytes") }
+
+// collectInLulls collects when a rush has ended, so that the next one finds its
+// headroom whole, and gives memory back when the process stays idle.
+func collectInLulls() {
+	var idle time.Duration
+	last, rushed := allocated(), false
+	for range time.Tick(glance) {
+		grown := allocated() - last
+		last, rushed = last+grown, rushed || grown > rushBytes
+		if idle += glance; grown > idleBytes {
 			idle = 0
-		} else if idle++; slices.Contains(releaseAfter, idle) && liveHeap() > largeHeap {
+		}
+		switch {
+		case rushed && grown < calmBytes:
+			if rushed = false; runtimeMetric("/memory/classes/heap/objects:bytes") > liveHeap()+minHeadroom/4 {
+				runtime.GC()
+			}
+		case slices.Contains(releaseAfter, idle) && liveHeap() > largeHeap:
 			runtime.GC() // pools let go of their buffers only in the second collection
 			debug.FreeOSMemory()
 		}

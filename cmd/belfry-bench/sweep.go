@@ -20,8 +20,8 @@ import (
 const (
 	// needles is less than a page, so a filter that looks for them cannot stop early.
 	needles = 20
-	// finished is more than a page, so that the lists of runs are full at every size.
-	finished = 200
+	// finished is more than any page shows, so that the lists of runs are the same at every size.
+	finished = 600
 	// A request is timed up to this often, until the time for it has gone.
 	requestRepeats, requestTime = 15, 300 * time.Millisecond
 )

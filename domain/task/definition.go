@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unique"
 
 	json "github.com/goccy/go-json"
@@ -145,7 +146,20 @@ func define(s *Spec, text []byte) (Definition, error) {
 	}
 	var err error
 	t.Policy, err = policyOf(s, t.Kind)
-	return Definition{pack(text, t.Target), unique.Make(t)}, err
+	return Definition{pack(text, t.Target), intern(&t)}, err
+}
+
+// latest is the traits that were interned last. Tasks come in crowds that are
+// alike, and comparing is cheaper than hashing.
+var latest atomic.Pointer[unique.Handle[Traits]]
+
+func intern(t *Traits) unique.Handle[Traits] {
+	if h := latest.Load(); h != nil && h.Value() == *t {
+		return *h
+	}
+	h := unique.Make(*t)
+	latest.Store(&h)
+	return h
 }
 
 // Read restores a Definition from its Text.
