@@ -30,8 +30,8 @@ func (d *Dispatcher) letIn(l *lane, t *task.Task) bool {
 	if l.flying < rushFlights || left <= 0 || len(t.Open) > 0 || t.Next <= d.walkedOut {
 		return false
 	}
-	if tr := t.Traits(); !tr.Once || tr.Jitter != 0 {
-		return false
+	if tr := t.Traits(); !tr.Once || tr.Jitter != 0 || tr.Window != 0 || tr.CatchUp == task.CatchUpNone {
+		return false // with no run yet, waiting could make it miss its time
 	}
 	w := walkIn{due.Entry{At: int64(t.Next), ID: t.Number}, l, d.now + left}
 	d.walkIns = append(d.walkIns, w)

@@ -57,3 +57,21 @@ func TestRushLosesNoTaskToACrash(t *testing.T) {
 		}
 	}
 }
+
+func TestRushMakesNoTaskMissItsTime(t *testing.T) {
+	t.Parallel()
+	w, _ := crowd(t, 600, "http://other.invalid/", time.Minute)
+	w.settle()
+	for name, policy := range map[string]string{"none": `"catch_up": "none"`, "window": `"catch_up_window": "1s"`} {
+		w.pass(must(w.put(name, `{"schedule": {"at": "2027-01-04T10:00:00.001Z"}, `+policy+`}`)))
+	}
+	w.wait(time.Millisecond)
+	w.elapse(time.Hour)
+	w.boot()
+	w.wait(time.Hour)
+	for _, name := range []string{"none", "window"} {
+		if last := w.task(name).Last; last.Status != task.Succeeded {
+			t.Errorf("%s was %s: %s", name, last.Status, last.Reason)
+		}
+	}
+}
