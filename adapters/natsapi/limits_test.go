@@ -41,7 +41,19 @@ func TestOverloadIsRefusedAndPasses(t *testing.T) {
 	if err != nil || first.Header.Get(micro.ErrorCodeHeader) != "503" || first.Header.Get("Retry-After") == "" {
 		t.Fatalf("under overload: %v, %+v", err, first)
 	}
-	release()
+	// More than a line holds, each too large to be worked on. None may go unanswered.
+	const large = 80
+	refusals := c.listen("_INBOX.large")
+	for range large {
+		servertest.Check(t, c.PublishRequest("belfry.cmd.queue.put", refusals.Subject, make([]byte, 1000<<10)))
+	}
+	for n := range large {
+		reply, err := refusals.NextMsg(servertest.Patience)
+		if err != nil || n == 0 && reply.Header.Get(micro.ErrorCodeHeader) != "503" {
+			t.Fatalf("large command %d: %v, %+v", n, err, reply)
+		}
+		release()
+	}
 	for n := range flood - 1 {
 		if reply, err := replies.NextMsg(servertest.Patience); err != nil || reply.Header.Get(micro.ErrorCodeHeader) != "" {
 			t.Fatalf("command %d of those in hand: %v, %+v", n, err, reply)

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/belfry/belfry/domain/problem"
 )
 
@@ -12,12 +14,12 @@ const (
 	maxWorkers = 1024
 	// maxWait is how long the first in a line waits for a worker before it is refused.
 	maxWait = 5 * time.Second
-	// lineBytes bounds a line, in which a command counts for its body and jobBytes.
+	// lineBytes bounds a line, in which a command counts for its body, its headers and jobBytes.
 	lineBytes = 64 << 20
 	jobBytes  = 256
 )
 
-// line holds one connection's commands that wait for a worker. Left in the
+// line holds one subscription's commands that wait for a worker. Left in the
 // subscription, those past its limit would be dropped with no answer.
 type line struct {
 	mu   sync.Mutex
@@ -43,7 +45,9 @@ func (a *API) take(l *line, j job) {
 	}
 }
 
-func (j job) size() int { return len(j.Data()) + jobBytes }
+func (j job) size() int {
+	return (&nats.Msg{Header: nats.Header(j.Headers()), Data: j.Data()}).Size() + jobBytes
+}
 
 func (a *API) handOver(j job) bool {
 	select {

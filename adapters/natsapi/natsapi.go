@@ -75,9 +75,8 @@ func (a *API) Attach(conn *nats.Conn, token string) (stop func(), err error) {
 		return nil, err
 	}
 	stop = func() { _ = svc.Stop() } // it fails only on a connection that is gone
-	waiting := new(line)
 	for i := range endpoints {
-		e := &endpoints[i]
+		e, waiting := &endpoints[i], new(line)
 		err = errors.Join(err, svc.AddEndpoint(strings.ReplaceAll(e.name, ".", "-"),
 			micro.HandlerFunc(func(r micro.Request) { a.take(waiting, job{r, e, conn, token}) }),
 			micro.WithEndpointSubject(broker.CommandPrefix+e.name), micro.WithEndpointMetadata(map[string]string{"rest": e.rest})))
