@@ -29,6 +29,7 @@ func (k *Keeper) serveClears(ctx context.Context) (stop func(), err error) {
 		}
 		k.projecting.Lock()
 		defer k.projecting.Unlock()
+		k.archived = 0 // the stream may be new
 		_, auditErr := k.cfg.Log.Ensure(ctx, broker.AuditStream)
 		_, err := k.cfg.Log.Ensure(ctx, broker.TasksStream)
 		var failure []byte

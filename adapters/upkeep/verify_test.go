@@ -67,6 +67,19 @@ func TestRebuildMendsTheBucket(t *testing.T) {
 	}
 }
 
+func TestRebuildRefillsTheAuditStreamFromTheLog(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Create(`{` + servertest.Idle + `}`)
+	s.Sound("")
+	servertest.Check(t, s.Log.JS.DeleteStream(t.Context(), broker.AuditStream))
+	_, err := s.API().Rebuild(t.Context(), func(string, uint64, uint64) {})
+	archived, _, lookErr := s.Log.Archived(t.Context())
+	if want := s.Node.State().ChangeSeq; err != nil || lookErr != nil || archived != want {
+		t.Errorf("the audit stream reaches %d of %d: %v, %v", archived, want, err, lookErr)
+	}
+}
+
 func TestVerifyFindsARewrittenChange(t *testing.T) {
 	t.Parallel()
 	for name, rehash := range map[string]bool{"with its old hash": false, "with all hashes made anew": true} {
