@@ -33,7 +33,8 @@ func before(a, b Entry) bool {
 // timer or goroutine for an entry, and is not safe for concurrent use.
 type Queue struct {
 	tree *btree.BTreeG[Entry]
-	hint btree.PathHint
+	// Entries are added near each other, and removed near each other.
+	adding, hint btree.PathHint
 
 	// A round of Take visits once each cohort that was due when it began, so
 	// neither a huge cohort nor a stream of new ones starves the rest.
@@ -47,7 +48,7 @@ func (q *Queue) Add(e Entry) {
 	if q.tree == nil {
 		q.tree = btree.NewBTreeGOptions(before, btree.Options{NoLocks: true})
 	}
-	q.tree.Load(e)
+	q.tree.SetHint(e, &q.adding)
 }
 
 // Remove takes an entry out, if it is there.

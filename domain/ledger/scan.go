@@ -49,7 +49,7 @@ func (s *State) Tasks(f Filter) iter.Seq[*task.Task] {
 			return !slices.ContainsFunc(wanted, func(x facet) bool { return !slices.Contains(has, x) })
 		}
 		w := walk{
-			changedAfter: f.ChangedAfter, from: f.After + 1, backward: f.Backward,
+			changedAfter: f.ChangedAfter, from: f.After + 1, backward: f.Backward, worded: f.Word != "",
 			visit: func(t *task.Task) bool { return !picks(t) || yield(t) },
 		}
 		if f.Backward {

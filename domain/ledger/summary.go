@@ -97,6 +97,8 @@ func needing(facets []facet, word string) (need bloom) {
 type summary struct {
 	bloom
 	soonest task.Instant
+	// worded is set if it has the headings. Only a search pays for reading them.
+	worded bool
 }
 
 func (sum *summary) due(at task.Instant) {
@@ -105,18 +107,20 @@ func (sum *summary) due(at task.Instant) {
 	}
 }
 
-func summarizeLeaf(l *leaf) *summary {
-	if sum := l.summary.Load(); sum != nil {
+func summarizeLeaf(l *leaf, worded bool) *summary {
+	if sum := l.summary.Load(); sum != nil && (sum.worded || !worded) {
 		return sum
 	}
-	sum := new(summary)
+	sum := &summary{worded: worded}
 	var all, before []facet
 	for _, t := range l.slots {
 		if t == nil {
 			continue
 		}
 		sum.due(t.Due())
-		sum.addText(t.Heading())
+		if worded {
+			sum.addText(t.Heading())
+		}
 		all, before = facetsOf(before[:0], t), all
 		if !slices.Equal(all, before) {
 			for _, x := range all {
@@ -128,16 +132,16 @@ func summarizeLeaf(l *leaf) *summary {
 	return sum
 }
 
-func summarizeBranch(b *branch) *summary {
-	if sum := b.summary.Load(); sum != nil {
+func summarizeBranch(b *branch, worded bool) *summary {
+	if sum := b.summary.Load(); sum != nil && (sum.worded || !worded) {
 		return sum
 	}
-	sum := new(summary)
+	sum := &summary{worded: worded}
 	for _, l := range b.slots {
 		if l == nil {
 			continue
 		}
-		part := summarizeLeaf(l)
+		part := summarizeLeaf(l, worded)
 		sum.due(part.soonest)
 		for i, bits := range part.bloom {
 			sum.bloom[i] |= bits

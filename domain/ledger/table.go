@@ -103,6 +103,7 @@ type walk struct {
 	// that enters refuses, if it is set. visit must still judge each task.
 	changedAfter task.Pos
 	enters       func(*summary) bool
+	worded       bool
 	visit        func(*task.Task) bool
 }
 
@@ -120,9 +121,9 @@ func (tb *table) walk(w *walk) {
 }
 
 // walkNode visits the slots of a node whose numbers start at first, width to a slot.
-func walkNode[T any](tb *table, w *walk, n *node[T], first, width uint64, summarize func(*node[T]) *summary, visit func(uint64, *T) bool) bool {
+func walkNode[T any](tb *table, w *walk, n *node[T], first, width uint64, summarize func(*node[T], bool) *summary, visit func(uint64, *T) bool) bool {
 	frozen := n.generation != tb.generation // a summary of any other would go out of date
-	if n.latest <= w.changedAfter || w.enters != nil && frozen && !w.enters(summarize(n)) {
+	if n.latest <= w.changedAfter || w.enters != nil && frozen && !w.enters(summarize(n, w.worded)) {
 		return true
 	}
 	for i := range uint64(fanOut) {
