@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/x509"
 	"errors"
 	"regexp"
 	"strings"
@@ -26,7 +27,9 @@ func explain(err error) string {
 		}
 		return "'belfry task edit' or 'belfry apply'"
 	})
-	if _, silent := errors.AsType[*client.Unreachable](err); silent {
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		text += "; name the authority's certificate with --ca-cert or BELFRY_CA_CERT"
+	} else if _, silent := errors.AsType[*client.Unreachable](err); silent {
 		text += "; is the server running?"
 	}
 	return text
