@@ -63,7 +63,10 @@ func (c *oneQueue) change(ctx context.Context, server *client.Client, edit func(
 		return err
 	}
 	edit(&q)
-	if q, err = server.PutQueue(ctx, q); err != nil {
+	if _, err = server.PutQueue(ctx, q); err != nil {
+		return err
+	}
+	if q, err = server.Queue(ctx, c.Name); err != nil { // the answer to a write lacks the load
 		return err
 	}
 	return c.show(q, func() { queueListing.table([]api.Queue{q}) })
