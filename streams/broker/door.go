@@ -175,7 +175,7 @@ func (d *door) receive(token string, pass Pass) (*guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect("", nats.InProcessServer(d.server), nats.UserInfo(account.Name, d.password), nats.NoReconnect(), nats.NoEcho(),
+	conn, err := nats.Connect("", nats.InProcessServer(d.server), nats.UserInfo(account.Name, d.password), nats.NoReconnect(), nats.NoEcho(), noWriteDeadline,
 		nats.Timeout(handshakeSeconds*time.Second), nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			d.log.Warn().Err(err).Str("user", pass.User).Msg("NATS")
 		}))

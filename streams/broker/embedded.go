@@ -25,6 +25,9 @@ const homeAccount = "BELFRY"
 
 const handshakeSeconds = 10
 
+// noWriteDeadline spares each write to the embedded server a timer. Its end of the pipe closes when it stops.
+var noWriteDeadline = nats.FlusherTimeout(0)
+
 type embedded struct {
 	cfg      Config
 	password string
@@ -83,7 +86,7 @@ func (e *embedded) start() error {
 }
 
 func (e *embedded) clientOptions() []nats.Option {
-	return []nats.Option{nats.InProcessServer(e), nats.UserInfo(homeAccount, e.password), nats.Timeout(time.Minute)}
+	return []nats.Option{nats.InProcessServer(e), nats.UserInfo(homeAccount, e.password), nats.Timeout(time.Minute), noWriteDeadline}
 }
 
 // InProcessConn connects to whichever server is running now.
