@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
 	"github.com/belfry/belfry/adapters/server/servertest"
+	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -104,5 +106,34 @@ func TestTheStreamOfEventsResumesAndEndsWithItsKey(t *testing.T) {
 	})
 	if err == nil || errors.Is(err, context.DeadlineExceeded) || fmt.Sprint(got) != "[task.created task.run_requested run.due run.started run.finished]" {
 		t.Errorf("got %v, and then %v", got, err)
+	}
+}
+
+func TestRareChangesAreFoundAmongMany(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	gone := s.Create(`{"name": "gone", ` + servertest.Idle + `}`)
+	for _, step := range [][2]string{{"POST", "/pause"}, {"POST", "/resume"}, {"POST", "/pause"}, {"DELETE", ""}} {
+		createMany(s.Client, 2100, servertest.Idle)
+		s.Do(step[0], "/v1/tasks/gone"+step[1], "")
+	}
+	for range 2 {
+		for _, c := range []struct{ kind, task, want string }{
+			{kind: "task.paused", want: "task.paused task.paused"},
+			{kind: "task.stopped"},
+			{task: gone.ID, want: "task.created task.paused task.resumed task.paused task.deleted"},
+		} {
+			admin, err := s.Service.Authenticate(t.Context(), s.Token, "test")
+			servertest.Check(t, err)
+			newest, err := s.Service.Changes(t.Context(), admin, service.EventQuery{Type: c.kind, Task: c.task})
+			var backward []api.Event
+			for _, change := range slices.Backward(newest.Items) {
+				backward = append(backward, change.Event)
+			}
+			if forward := events(s.Client, "type="+c.kind+"&task="+c.task); err != nil || types(forward) != c.want || types(backward) != c.want {
+				t.Errorf("%+v: got %q, and from the end %q, %v", c, types(forward), types(backward), err)
+			}
+		}
+		expire(s)
 	}
 }

@@ -29,7 +29,11 @@ func Latest(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, fr
 	if next = from; from == 0 || from > end {
 		next = end
 	}
-	for frames, size := 0, 0; next != 0 && frames < latestFrames && size < latestBytes; frames++ {
+	skip := skipper(s, &f)
+	for frames, size := 0, 0; frames < latestFrames && size < latestBytes; frames++ {
+		if next = skip(next); next == 0 {
+			break
+		}
 		frame, err := log.Change(ctx, next.Seq())
 		if errors.Is(err, eventlog.ErrTrimmed) || err == nil && frame.Time < f.Since {
 			return page, 0, nil
@@ -58,6 +62,23 @@ func Latest(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, fr
 		}
 	}
 	return page, next, nil
+}
+
+// skipper returns a function that moves a place back to the nearest stretch that may hold a picked change.
+func skipper(s *ledger.State, f *Filter) func(task.Pos) task.Pos {
+	type stretch struct{ first, last uint64 }
+	var left []stretch
+	for first, last := range s.Stretches(f.sought(), 1) {
+		left = append(left, stretch{first, last})
+	}
+	return func(pos task.Pos) task.Pos {
+		for ; len(left) > 0; left = left[:len(left)-1] {
+			if latest := left[len(left)-1]; latest.first <= pos.Seq() {
+				return min(pos, lastOf(latest.last))
+			}
+		}
+		return 0
+	}
 }
 
 func lastOf(seq uint64) task.Pos {
