@@ -21,8 +21,8 @@ const maxKept = 50_000
 type entry struct {
 	api.Event
 	// Object names what the event is about.
-	Object  string   `json:"object,omitempty"`
-	Changes []change `json:"changes,omitempty"`
+	Object  string           `json:"object,omitempty"`
+	Changes []api.Difference `json:"changes,omitempty"`
 	// Note says why a change shows no fields.
 	Note string `json:"note,omitempty"`
 }
@@ -92,9 +92,9 @@ func identify(e api.Event) (key, name string) {
 	return "", e.Data.Node
 }
 
-func catalogChanges(before, after api.EventData) []change {
-	changes := slices.Concat(diff(before.Jar, after.Jar), diff(before.Calendar, after.Calendar), diff(before.Queue, after.Queue), diff(before.User, after.User))
-	return slices.DeleteFunc(changes, func(c change) bool {
+func catalogChanges(before, after api.EventData) []api.Difference {
+	changes := slices.Concat(api.Diff(before.Jar, after.Jar), api.Diff(before.Calendar, after.Calendar), api.Diff(before.Queue, after.Queue), api.Diff(before.User, after.User))
+	return slices.DeleteFunc(changes, func(c api.Difference) bool {
 		return slices.Contains([]string{"id", "name", "email", "owner", "created_at", "uploaded_at", "versions"}, c.Field) || c.From == nil && string(c.To) == "false"
 	})
 }
@@ -121,11 +121,11 @@ func (p *past) ofTask(ctx context.Context, e api.Event) (entry, error) {
 	case after.Task == nil:
 		after = before
 	case created:
-		out.Changes = slices.DeleteFunc(diff(nil, after.Task), func(c change) bool { return c.Field == "name" })
+		out.Changes = slices.DeleteFunc(api.Diff(nil, after.Task), func(c api.Difference) bool { return c.Field == "name" })
 	case before.Task == nil:
 		out.Note = "the version before it is not kept, or was another user's"
 	default:
-		out.Changes = diff(&api.Task{Spec: *before.Task, Owner: before.Owner}, &api.Task{Spec: *after.Task, Owner: after.Owner})
+		out.Changes = api.Diff(&api.Task{Spec: *before.Task, Owner: before.Owner}, &api.Task{Spec: *after.Task, Owner: after.Owner})
 		if len(out.Changes) == 0 {
 			out.Note = "no field that you may see changed"
 		}

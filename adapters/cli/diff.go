@@ -1,29 +1,14 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/task"
 )
 
-var plainName = regexp.MustCompile(`^[\w-]+$`)
-
-// change is one field that differs. From is absent from a new field, and To from one that has gone.
-type change struct {
-	Field string          `json:"field"`
-	From  json.RawMessage `json:"from,omitempty"`
-	To    json.RawMessage `json:"to,omitempty"`
-}
-
-func (c change) String() string {
+func showChange(c api.Difference) string {
 	switch {
 	case c.From == nil:
 		return "+ " + c.Field + ": " + string(c.To)
@@ -34,10 +19,10 @@ func (c change) String() string {
 }
 
 // printChanges prints changes with say or note.
-func printChanges(line func(string, ...any), changes []change) {
+func printChanges(line func(string, ...any), changes []api.Difference) {
 	for _, c := range changes {
 		c.From, c.To = brief(c.From, c.To), brief(c.To, c.From)
-		line("    %s", c)
+		line("    %s", showChange(c))
 	}
 }
 
@@ -62,55 +47,7 @@ func brief(value, other json.RawMessage) json.RawMessage {
 
 // changesTo lists what saving next would change in a stored task. The start and
 // the zone that next leaves out are kept, as the server keeps them.
-func changesTo(stored, next task.Spec) []change {
+func changesTo(stored, next task.Spec) []api.Difference {
 	next.Schedule = next.Schedule.WithDefaults(time.Now(), "", &stored.Schedule)
-	return diff(&stored, &next)
-}
-
-// diff compares two values field by field, as JSON shows them. nil has no fields.
-func diff[T any](before, after *T) []change {
-	old, changes := fieldsOf(before), fieldsOf(after)
-	was := make(map[string]json.RawMessage, len(old))
-	for _, f := range old {
-		was[f.Field] = f.To
-	}
-	for i := range changes {
-		changes[i].From = was[changes[i].Field]
-		delete(was, changes[i].Field)
-	}
-	for _, f := range old {
-		if was[f.Field] != nil {
-			changes = append(changes, change{Field: f.Field, From: f.To})
-		}
-	}
-	return slices.DeleteFunc(changes, func(c change) bool { return bytes.Equal(c.From, c.To) })
-}
-
-// fieldsOf lists a value's fields in order, each as new. A list is one field.
-func fieldsOf[T any](value *T) []change {
-	if value == nil {
-		return nil
-	}
-	text, _ := json.Marshal(value) // it came from JSON or from flags
-	return flatten(nil, "", text)
-}
-
-// flatten ignores errors, since json.Marshal wrote the text.
-func flatten(fields []change, at string, text jsontext.Value) []change {
-	if text.Kind() != '{' || len(text) == len("{}") {
-		text = text.Clone()
-		_ = text.Format(jsontext.PreserveRawStrings(false)) // one spelling for each string
-		return append(fields, change{Field: at, To: json.RawMessage(text)})
-	}
-	in := jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowDuplicateNames(true))
-	for _, _ = in.ReadToken(); in.PeekKind() == '"'; {
-		token, _ := in.ReadToken()
-		name := token.String()
-		if !plainName.MatchString(name) {
-			name = strconv.Quote(name)
-		}
-		value, _ := in.ReadValue()
-		fields = flatten(fields, strings.TrimPrefix(at+"."+name, "."), value)
-	}
-	return fields
+	return api.Diff(&stored, &next)
 }

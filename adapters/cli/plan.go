@@ -34,13 +34,13 @@ type plan struct {
 }
 
 type step struct {
-	Action  string       `json:"action"`
-	Name    string       `json:"name"`
-	Owner   string       `json:"owner,omitempty"`
-	Note    string       `json:"note,omitempty"`
-	Changes []change     `json:"changes,omitempty"`
-	Done    bool         `json:"done"`
-	Error   *api.Problem `json:"error,omitempty"`
+	Action  string           `json:"action"`
+	Name    string           `json:"name"`
+	Owner   string           `json:"owner,omitempty"`
+	Note    string           `json:"note,omitempty"`
+	Changes []api.Difference `json:"changes,omitempty"`
+	Done    bool             `json:"done"`
+	Error   *api.Problem     `json:"error,omitempty"`
 
 	from *located
 	id   string
@@ -132,7 +132,7 @@ func (p *plan) compareOne(ctx context.Context, want *located) error {
 	s := &step{Action: create, Name: spec.Name, Owner: want.Task.Owner, from: want}
 	var previous *schedule.Spec
 	if stored, ok := h.stored[spec.Name]; !ok {
-		s.Changes = diff(nil, &spec)[1:] // all but the name
+		s.Changes = api.Diff(nil, &spec)[1:] // all but the name
 	} else if s.Action, s.Changes, previous = update, changesTo(stored.Spec, spec), &stored.Schedule; len(s.Changes) == 0 {
 		p.Unchanged++
 		return nil

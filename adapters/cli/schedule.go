@@ -50,7 +50,7 @@ func (c *scheduleCommand) Run(ctx context.Context) error {
 	}
 	// A new version changes what other tasks run, so all that can be refused is refused before the upload.
 	old, err := server.Task(ctx, spec.Name)
-	var changes []change
+	var changes []api.Difference
 	var previous *schedule.Spec
 	if err == nil {
 		previous, changes = &old.Schedule, changesTo(old.Spec, spec)
@@ -89,7 +89,7 @@ func (c *scheduleCommand) Run(ctx context.Context) error {
 }
 
 // sayScheduled says when a task that was just saved will run.
-func sayScheduled(ctx context.Context, server *client.Client, verb string, t api.Task, changes ...change) {
+func sayScheduled(ctx context.Context, server *client.Client, verb string, t api.Task, changes ...api.Difference) {
 	say("%s %s: %s", verb, titleOf(t), inWords(ctx, server, t))
 	printChanges(say, changes)
 	switch {

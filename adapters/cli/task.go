@@ -105,7 +105,7 @@ func (c *taskShow) Run(ctx context.Context, server *client.Client) error {
 			"Version", unlessZero(int(t.Version)), "Created", when(t.CreatedAt), "Changed", when(t.UpdatedAt), "Deleted", when(t.DeletedAt))
 		fmt.Println()
 		t.Name = ""
-		for _, field := range fieldsOf(&t.Spec) {
+		for _, field := range api.Fields(&t.Spec) {
 			say("%s: %s", field.Field, field.To)
 		}
 	})

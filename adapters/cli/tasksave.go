@@ -129,7 +129,7 @@ func (c *taskEdit) Run(ctx context.Context, server *client.Client) error {
 		return err
 	}
 	return c.show(after, func() {
-		changes := diff(&api.Task{Spec: before.Spec, Owner: before.Owner}, &api.Task{Spec: after.Spec, Owner: after.Owner})
+		changes := api.Diff(&api.Task{Spec: before.Spec, Owner: before.Owner}, &api.Task{Spec: after.Spec, Owner: after.Owner})
 		if len(changes) == 0 {
 			say("Nothing changed in %s.", titleOf(after))
 			return

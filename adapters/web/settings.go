@@ -1,11 +1,9 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,33 +15,20 @@ import (
 // setting is one value of a task, under its place in the task's JSON.
 type setting struct{ Name, Value string }
 
-// flatten lists every value, so that no field that a task gains is left out of a page or a diff.
+// flatten lists every value, so that no field that a task gains is left out of a page.
 func flatten[T any](of T) (all []setting) {
-	text, _ := json.Marshal(of) // it was read from JSON
-	in := jsontext.NewDecoder(bytes.NewReader(text))
-	var walk func(name string)
-	walk = func(name string) {
-		if in.PeekKind() != '{' || name == "action.http.json" {
-			value, _ := in.ReadValue()
-			all = append(all, setting{name, readable(value)})
-			return
-		}
-		for _, _ = in.ReadToken(); in.PeekKind() == '"'; {
-			key, _ := in.ReadToken()
-			walk(strings.TrimPrefix(name+"."+key.String(), "."))
-		}
-		_, _ = in.ReadToken()
+	for _, f := range api.Fields(&of) {
+		all = append(all, setting{f.Field, readable(f.To)})
 	}
-	walk("")
 	return all
 }
 
-func readable(value jsontext.Value) (text string) {
+func readable(raw json.RawMessage) (text string) {
+	value := jsontext.Value(raw).Clone()
 	if value.Kind() == '"' && json.Unmarshal(value, &text) == nil {
 		return cmp.Or(text, `""`)
 	}
-	value = value.Clone()
-	_ = value.Format(jsontext.SpaceAfterComma(true), jsontext.SpaceAfterColon(true)) // it has just been read
+	_ = value.Format(jsontext.SpaceAfterComma(true), jsontext.SpaceAfterColon(true)) // only an absent value fails, and stays empty
 	return string(value)
 }
 
@@ -68,18 +53,8 @@ func diff(c api.Change) (all []difference) {
 	if c.Data.Task == nil {
 		return nil
 	}
-	places := map[string]int{}
-	if c.Before != nil {
-		for i, s := range flatten(c.Before) {
-			all, places[s.Name] = append(all, difference{Name: s.Name, Before: s.Value}), i
-		}
+	for _, d := range api.Diff(c.Before, c.Data.Task) {
+		all = append(all, difference{d.Field, readable(d.From), readable(d.To)})
 	}
-	for _, s := range flatten(c.Data.Task) {
-		if i, had := places[s.Name]; had {
-			all[i].After = s.Value
-		} else {
-			all = append(all, difference{Name: s.Name, After: s.Value})
-		}
-	}
-	return slices.DeleteFunc(all, func(d difference) bool { return d.Before == d.After })
+	return all
 }
