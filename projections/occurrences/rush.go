@@ -14,7 +14,7 @@ const (
 	// rushFlights in one lane make a rush.
 	rushFlights = 128
 	// rushTime after its due time, a task gets its run whether it can start or not.
-	rushTime = 500 * time.Millisecond
+	rushTime = 5 * time.Second
 )
 
 // walkIn is a task that waits in a lane with no run.
