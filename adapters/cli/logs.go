@@ -64,7 +64,7 @@ func (c *logsCommand) Run(ctx context.Context, server *client.Client) error {
 		if f.shown[run.ID] = run.Attempt; run.StartedAt.After(f.since) || len(f.shown) == 1 {
 			f.since = run.StartedAt
 		}
-		if err := printAttempt(ctx, server, run, run.Attempt, c.Follow); err != nil {
+		if err := f.past(ctx, run, c); err != nil {
 			return err
 		}
 	}
@@ -119,6 +119,19 @@ type follower struct {
 	// after is the last event that was dealt with, and shown the attempts that were printed before the first.
 	after uint64
 	shown map[string]int
+}
+
+// past prints a run that started before the command did. When following, it outlasts a restart of the server.
+func (f *follower) past(ctx context.Context, run api.Run, c *logsCommand) error {
+	for {
+		err := printAttempt(ctx, f.server, run, run.Attempt, c.Follow)
+		if err == nil || !c.Follow {
+			return err
+		}
+		if f.server, err = awaitServer(ctx, err, c.connect); err != nil {
+			return err
+		}
+	}
 }
 
 // follow outlasts a restart of the server.
