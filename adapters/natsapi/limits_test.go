@@ -1,11 +1,8 @@
 package natsapi_test
 
 import (
-	"runtime"
-	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats.go/micro"
 
@@ -16,15 +13,7 @@ import (
 func TestOverloadIsRefusedAndPasses(t *testing.T) {
 	t.Parallel()
 	s := servertest.New(t, "--nats-listen", "127.0.0.1:0")
-	// The writer reads the clock in each pass, so holding the clock stalls it.
-	var stall sync.RWMutex
-	s.Config.Now = func() time.Time {
-		if _, file, _, _ := runtime.Caller(1); strings.Contains(file, "streams/writer") {
-			stall.RLock()
-			defer stall.RUnlock()
-		}
-		return time.Now()
-	}
+	stall := s.Stallable()
 	s.Restart()
 	c := connect(t, s.NATSURL(), s.Token)
 	replies := c.listen("_INBOX.flood")

@@ -11,9 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -99,15 +97,7 @@ func announce(t *testing.T, s *servertest.Server, route string, size int) int {
 func TestOverloadIsRefusedAndPasses(t *testing.T) {
 	t.Parallel()
 	s := servertest.New(t)
-	// The writer reads the clock in each pass, so holding the clock stalls it.
-	var stall sync.RWMutex
-	s.Config.Now = func() time.Time {
-		if _, file, _, _ := runtime.Caller(1); strings.Contains(file, "streams/writer") {
-			stall.RLock()
-			defer stall.RUnlock()
-		}
-		return time.Now()
-	}
+	stall := s.Stallable()
 	s.Restart()
 	stall.Lock()
 	const flood = 11_000 // more than the backlog and one pass together

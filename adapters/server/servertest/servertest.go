@@ -5,6 +5,9 @@ package servertest
 
 import (
 	"net/http"
+	"runtime"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -71,6 +74,20 @@ func (s *Server) Restart() {
 		s.T.Fatal(err)
 	}
 	s.Server, s.Base, s.Token = started, started.URL, started.AdminToken
+}
+
+// Stallable returns a lock that stalls the writer while it is held. It takes effect at the next start.
+func (s *Server) Stallable() sync.Locker {
+	// The writer reads the clock in each pass.
+	stall := new(sync.RWMutex)
+	s.Config.Now = func() time.Time {
+		if _, file, _, _ := runtime.Caller(1); strings.Contains(file, "streams/writer") {
+			stall.RLock()
+			defer stall.RUnlock()
+		}
+		return s.Now()
+	}
+	return stall
 }
 
 // Now is the server's clock.
