@@ -49,7 +49,7 @@ func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
 		// Nothing is held back to be sent after a reconnect, when it could be stale.
 		nats.ReconnectBufSize(-1), nats.IgnoreAuthErrorAbort(),
 		// Each read makes a queue of this length, which by default takes half a megabyte.
-		nats.SyncQueueLen(maxRead + 1),
+		nats.SyncQueueLen(MaxRead + 1),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { cfg.Log.Warn().Err(err).Msg("NATS") }),
 	}
 	if cfg.URL != "" {

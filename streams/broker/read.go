@@ -13,8 +13,9 @@ import (
 
 const (
 	readBytes = 4 << 20
-	maxRead   = 2048
 	readTime  = 5 * time.Second
+	// MaxRead is the most messages that one Read returns.
+	MaxRead = 2048
 	// MaxBatch is the most messages that JetStream takes in one atomic batch.
 	MaxBatch = 1000
 )
@@ -32,7 +33,7 @@ func (b *Broker) Read(ctx context.Context, stream, subject string, from uint64, 
 	err = Retry(patient, func() error {
 		ctx, cancel := context.WithTimeout(patient, readTime)
 		defer cancel()
-		batch, err := jetstreamext.GetBatch(ctx, b.JS, stream, min(limit, maxRead), options...)
+		batch, err := jetstreamext.GetBatch(ctx, b.JS, stream, min(limit, MaxRead), options...)
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func (b *Broker) Messages(ctx context.Context, stream string) iter.Seq2[*jetstre
 		state, err := b.State(ctx, stream)
 		for from := state.FirstSeq; err == nil && from <= state.LastSeq; {
 			var msgs []*jetstream.RawStreamMsg
-			if msgs, err = b.Read(ctx, stream, "", from, maxRead); err == nil && len(msgs) == 0 {
+			if msgs, err = b.Read(ctx, stream, "", from, MaxRead); err == nil && len(msgs) == 0 {
 				return
 			}
 			for _, m := range msgs {

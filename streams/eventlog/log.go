@@ -155,7 +155,7 @@ func (l Log) scan(ctx context.Context, stream string, from, to uint64, visit fun
 
 // more is how many frames to ask for after a read of so many. Reads start
 // small, because one frame can fill a page and many scans stop there.
-func more(limit uint64) uint64 { return min(max(4*limit, 1), 2048) }
+func more(limit uint64) uint64 { return min(max(4*limit, 1), broker.MaxRead) }
 
 func ignoreStop(err error) error {
 	if errors.Is(err, ErrStop) {
