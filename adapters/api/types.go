@@ -130,12 +130,6 @@ type JarVersion struct {
 	UploadedAt time.Time `json:"uploaded_at" doc:"When it was uploaded."`
 }
 
-// Calendar is a named set of days off.
-type Calendar struct {
-	Name string `json:"name,omitempty" readOnly:"true" doc:"Its name."`
-	schedule.CalendarSpec
-}
-
 // Queue is the limits on a queue, across the cluster.
 type Queue struct {
 	Name        string  `json:"name,omitempty" readOnly:"true" doc:"Its name."`

@@ -25,7 +25,6 @@ import (
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/projections/occurrences"
 	"github.com/belfry/belfry/projections/tasks"
-	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"
 	"github.com/belfry/belfry/streams/writer"
 )
@@ -124,37 +123,6 @@ func (s *Server) background(run func(context.Context) error) {
 	})
 }
 
-func (s *Server) openFolder(context.Context) (err error) {
-	cfg := &s.cfg
-	if s.folder, err = datadir.Open(cfg.DataDir); err != nil {
-		return err
-	}
-	s.onStop(s.folder.Close)
-	s.disk = datadir.WatchDisk(cfg.DataDir, uint64(cfg.DiskReserve))
-	if s.AdminToken, err = s.folder.Secret("--admin-token", cfg.AdminToken, datadir.TokenFile); err != nil {
-		return err
-	}
-	key, err := s.folder.Secret("--secret-key", cfg.SecretKey, datadir.KeyFile)
-	if err == nil {
-		s.vault, err = vault.New(key)
-	}
-	return err
-}
-
-func (s *Server) openLog(ctx context.Context) (err error) {
-	where := s.cfg.broker()
-	where.Name, where.Log = s.cfg.NodeName, s.cfg.Logger
-	s.admitNATSClients(&where)
-	if s.Log.Broker, err = broker.Open(ctx, where); err != nil {
-		return err
-	}
-	s.onStop(s.Log.Close)
-	if err := s.agree(ctx); err != nil {
-		return err
-	}
-	return s.Log.CheckKey(ctx, s.vault.Fingerprint(), s.cfg.ReplaceSecretKey)
-}
-
 func (s *Server) startNode(ctx context.Context) (err error) {
 	cfg := writer.Config{
 		Log: s.Log, Logger: s.cfg.Logger, Name: s.cfg.NodeName, Roles: s.cfg.Roles, Now: s.cfg.Now,
@@ -188,16 +156,6 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 	})
 	return nil
 }
-
-// space and room judge the local disk only when the log is on it.
-func (s *Server) space() error {
-	if !s.Log.Embedded() {
-		return nil
-	}
-	return s.disk.Space()
-}
-
-func (s *Server) room() bool { return !s.Log.Embedded() || s.disk.Room() }
 
 // finishProjections leaves a checkpoint at the log's very end, so that the next
 // start can tell if the end has been lost. On a cluster the next leader goes on.

@@ -210,18 +210,6 @@ func (s *State) recorded(owner account.ID, outcome task.RunStatus, pos task.Pos)
 	s.owners.Set(owner, own)
 }
 
-// TaskView shows a task whole.
-func (s *State) TaskView(t *task.Task) task.View {
-	v := t.View()
-	v.Owner = s.OwnerName(t.Owner)
-	if v.Schedule.Calendar != "" && t.Due() != 0 {
-		if plan, err := s.ScheduleOf(t); err == nil {
-			v.Warning = plan.CalendarWarning(t.Next.Time())
-		}
-	}
-	return v
-}
-
 // ScheduleOf loads a task's schedule under its calendar.
 func (s *State) ScheduleOf(t *task.Task) (*schedule.Schedule, error) {
 	days, err := s.daysOf(t)

@@ -15,7 +15,7 @@ import (
 // follows: the description and the first times, or the refusal.
 func TestTheManualsExamples(t *testing.T) {
 	t.Parallel()
-	manual := string(must(os.ReadFile("../../docs/schedules.md")))
+	manual := string(must(os.ReadFile("../../docs/schedules.md"))) + string(must(os.ReadFile("../../docs/calendars.md")))
 	blocks := regexp.MustCompile("(?s)```json (schedule|calendar)\n(.*?)```(?:\\s*```text\n(.*?)\n```)?").FindAllStringSubmatch(manual, -1)
 	if len(blocks) < 10 {
 		t.Fatalf("found only %d examples", len(blocks))
