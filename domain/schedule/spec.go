@@ -18,6 +18,7 @@ type Spec struct {
 	Every       string    `json:"every,omitempty" doc:"A fixed grid from start. 90s, 15m and 2h are elapsed time; 3d, 2w, 1mo and 1y keep the wall-clock time."`
 	AfterFinish string    `json:"after_finish,omitempty" doc:"Run this long after the last run ended; the first, this long after start."`
 	Cron        string    `json:"cron,omitempty" doc:"A cron line of 5 fields, or 6 with seconds first, or a macro such as @daily."`
+	Dialect     Dialect   `json:"dialect,omitempty" enum:"vixie,quartz,spring,aws" doc:"Whose cron it is. Needed only where they differ."`
 	RRule       string    `json:"rrule,omitempty" doc:"iCalendar lines (DTSTART, RRULE, RDATE, EXDATE, EXRULE), or a bare FREQ=... rule."`
 	Timezone    string    `json:"timezone,omitempty" doc:"An IANA name such as Europe/Lisbon, or a fixed offset such as +05:30."`
 	Start       string    `json:"start,omitempty" doc:"The first moment of the schedule, included. Defaults to the task's creation."`
@@ -163,7 +164,7 @@ func (s *Spec) lendsStartTo(next kind, now time.Time) bool {
 // Equal reports whether two specs are written the same.
 func (s Spec) Equal(other Spec) bool {
 	return s.At == other.At && s.Every == other.Every && s.AfterFinish == other.AfterFinish &&
-		s.Cron == other.Cron && s.RRule == other.RRule && s.Timezone == other.Timezone &&
+		s.Cron == other.Cron && s.Dialect == other.Dialect && s.RRule == other.RRule && s.Timezone == other.Timezone &&
 		s.Start == other.Start && s.End == other.End && s.Count == other.Count &&
 		s.Calendar == other.Calendar && s.Roll == other.Roll &&
 		slices.Equal(s.Only, other.Only) && slices.Equal(s.Except, other.Except)
