@@ -56,7 +56,7 @@ func (s *Server) serve(context.Context) error {
 	if err != nil {
 		return err
 	}
-	rest.Probes(mux, func() bool { return s.Node.Ready() && !s.stopping.Load() },
+	rest.Probes(mux, s.readiness(),
 		s.metrics.Handler(s.Node, func() bool { return s.space() != nil }),
 		func(r *http.Request, token string) error { return s.Service.MayScrape(r.Context(), token) })
 
