@@ -3,6 +3,7 @@ package natsapi
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"encoding/json"
 
@@ -109,7 +110,9 @@ func (e endpoint) upTo(limit int) endpoint {
 
 func saved[T any](v T, _ bool, err error) (T, error) { return v, err }
 
-var endpoints = []endpoint{
+var endpoints = slices.Concat(coreEndpoints, calendarEndpoints)
+
+var coreEndpoints = []endpoint{
 	answers("task.create", "POST /v1/tasks", func(c call, in *api.Task) (api.Task, error) { return c.svc.CreateTask(c, c.who, in) }),
 	answers("task.batch", "POST /v1/tasks/batch", func(c call, in *api.Batch) (api.BatchResult, error) {
 		return c.svc.SaveTasks(c, c.who, *in)
@@ -146,10 +149,6 @@ var endpoints = []endpoint{
 	answers("schedule.preview", "POST /v1/schedules/preview", func(c call, in *api.Preview) (api.Occurrences, error) { return c.svc.Preview(c.who, *in) }),
 
 	does("jar.delete", "DELETE /v1/jars/{name}", func(c call, in *onName) error { return c.svc.DeleteJar(c, c.who, in.Ref, false) }),
-	answers("calendar.put", "PUT /v1/calendars/{name}", func(c call, in *api.Calendar) (api.Calendar, error) {
-		return saved(c.svc.PutCalendar(c, c.who, in.Name, in.CalendarSpec))
-	}).upTo(api.MaxCalendar),
-	does("calendar.delete", "DELETE /v1/calendars/{name}", func(c call, in *onName) error { return c.svc.DeleteCalendar(c, c.who, in.Ref) }),
 	answers("queue.put", "PUT /v1/queues/{name}", func(c call, in *api.Queue) (api.Queue, error) { return saved(c.svc.PutQueue(c, c.who, in.Name, *in)) }),
 	does("queue.delete", "DELETE /v1/queues/{name}", func(c call, in *onName) error { return c.svc.DeleteQueue(c, c.who, in.Ref) }),
 	answers("secret.put", "PUT /v1/secrets/{name}", func(c call, in *struct {

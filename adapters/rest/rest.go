@@ -96,6 +96,7 @@ func New(svc *service.Service, version string, log zerolog.Logger) *Router {
 	r.taskRoutes()
 	r.runRoutes()
 	r.catalogRoutes()
+	r.calendarRoutes()
 	r.accountRoutes()
 	r.systemRoutes()
 	r.describeDayRules()
