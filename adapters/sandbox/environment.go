@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"runtime"
 	"slices"
 	"strings"
@@ -11,21 +12,37 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
+// jobUser is the name that a job has in the sandbox's own /etc/passwd.
+const jobUser = "belfry"
+
+// userName is what whoami tells a job, or jobUser where its uid has no name.
+func (p *plan) userName() string {
+	if p.Isolation == namespaces || p.UID != 0 {
+		return jobUser
+	}
+	own, err := user.Current()
+	if err != nil {
+		return jobUser
+	}
+	return own.Username
+}
+
 // baseEnv is what a program expects to find. None of it comes from the server's
 // environment, except on Windows, where little starts without these.
-func baseEnv(home, temp string) []string {
+func baseEnv(home, temp, name string) []string {
 	const path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	env := []string{"HOME=" + home, "LOGNAME=" + name, "USER=" + name}
 	switch runtime.GOOS {
 	case "windows":
-		env := []string{"HOME=" + home, "USERPROFILE=" + home, "TEMP=" + temp, "TMP=" + temp}
+		env = append(env, "USERPROFILE="+home, "TEMP="+temp, "TMP="+temp)
 		for _, name := range []string{"PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC"} {
 			env = append(env, name+"="+os.Getenv(name))
 		}
 		return env
 	case "darwin":
-		return []string{"HOME=" + home, "TMPDIR=" + temp, "PATH=/opt/homebrew/bin:" + path, "LANG=en_US.UTF-8"}
+		return append(env, "SHELL=/bin/sh", "TMPDIR="+temp, "PATH=/opt/homebrew/bin:"+path, "LANG=en_US.UTF-8")
 	default:
-		return []string{"HOME=" + home, "TMPDIR=" + temp, "PATH=" + path, "LANG=C.UTF-8"}
+		return append(env, "SHELL=/bin/sh", "TMPDIR="+temp, "PATH="+path, "LANG=C.UTF-8")
 	}
 }
 

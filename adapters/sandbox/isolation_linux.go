@@ -34,10 +34,13 @@ func (s *Sandbox) chooseIsolation(strongest isolation) error {
 		s.lack = err
 	}
 	for _, grant := range grants {
-		if err := s.admit(&grant); err != nil {
-			return fmt.Errorf("--job-path %s: %w", grant.Alias, err)
+		fault := s.admit(&grant)
+		if fault == nil && grant.Optional && s.Isolated() {
+			fault = s.probeWith(grant)
 		}
-		s.grants = append(s.grants, grant)
+		if err := s.addGrant(grant, grant.Alias, fault); err != nil {
+			return err
+		}
 	}
 	if s.Isolated() && len(grants) > 0 {
 		if err := s.probe(); err != nil {
@@ -45,6 +48,14 @@ func (s *Sandbox) chooseIsolation(strongest isolation) error {
 		}
 	}
 	return nil
+}
+
+// probeWith tries one more grant, and does not keep it.
+func (s *Sandbox) probeWith(grant mount) error {
+	before := s.grants
+	defer func() { s.grants = before }()
+	s.grants = append(s.grants, grant)
+	return s.probe()
 }
 
 // probe takes a supervisor through every step but the job itself.

@@ -55,9 +55,28 @@ func TestCancelEndsTheTree(t *testing.T) {
 func TestExitEndsWhatWasLeftBehind(t *testing.T) {
 	inEachMode(t, func(f *fixture) {
 		started, ended := f.lifeline()
-		f.succeeds("{ " + daemon + " } | head -n 1")
+		result, _ := f.run(f.Context(), action.Job{}, "{ "+daemon+" } | head -n 1")
+		if result.Outcome != action.Succeeded || !strings.HasPrefix(result.Reason, "it left processes") {
+			f.Errorf("got %+v, want a success that tells of the daemon", result)
+		}
 		started()
 		ended()
+	})
+}
+
+func TestOnlyProcessesThatStillRanAreToldOf(t *testing.T) {
+	inEachMode(t, func(f *fixture) {
+		for script, want := range map[string]bool{
+			"sleep 600 & exit 3": true,
+			"true | cat":         false,
+			"sleep 0 & wait":     false,
+			// This leaves a child that has ended and was never reaped.
+			"exec perl -e '$p = fork or exit; 1 until `cat /proc/$p/stat` =~ / Z /'": false,
+		} {
+			if result, _ := f.run(f.Context(), action.Job{}, script); strings.Contains(result.Reason, "left processes") != want {
+				f.Errorf("%s: got %+v", script, result)
+			}
+		}
 	})
 }
 

@@ -18,6 +18,8 @@ type mount struct {
 	Writable bool
 	// Remap lets a job under its own uid act as the path's owner.
 	Remap bool
+	// Optional is a grant that is skipped, not refused, where it cannot be given.
+	Optional bool
 }
 
 func resolve(path string) (mount, error) {
@@ -52,13 +54,39 @@ func (s *Sandbox) readPaths(cfg Config) error {
 	}
 	hidden := s.hiddenNow()
 	for _, value := range cfg.Paths {
-		grant, err := parseGrant(value, hidden)
-		if err != nil {
-			return fmt.Errorf("--job-path %s: %w", value, err)
+		path, optional := strings.CutSuffix(value, ":optional")
+		grant, err := parseGrant(path, hidden)
+		grant.Optional = optional
+		if err := s.addGrant(grant, value, err); err != nil {
+			return err
 		}
-		s.grants = append(s.grants, grant)
 	}
 	return nil
+}
+
+// addGrant keeps a grant that has no fault. A fault stops the server unless the grant is optional.
+func (s *Sandbox) addGrant(grant mount, name string, fault error) error {
+	if fault == nil {
+		s.grants = append(s.grants, grant)
+		return nil
+	}
+	fault = fmt.Errorf("--job-path %s: %w", name, fault)
+	if !grant.Optional {
+		return fault
+	}
+	s.skipped = append(s.skipped, fault)
+	return nil
+}
+
+// Skipped says why each optional path that jobs do not get was left out.
+func (s *Sandbox) Skipped() []error { return s.skipped }
+
+// grantsNow leaves out the paths that have been removed, which must not fail the jobs that never use them.
+func (s *Sandbox) grantsNow() []mount {
+	return slices.DeleteFunc(slices.Clone(s.grants), func(g mount) bool {
+		_, err := os.Lstat(g.Path)
+		return errors.Is(err, os.ErrNotExist)
+	})
 }
 
 func parseGrant(value string, hidden []string) (mount, error) {

@@ -89,7 +89,7 @@ func (s *Sandbox) Reserve(job *action.Job) (*Process, error) {
 	}
 	p.plan = plan{
 		Dir: home, Grace: s.grace, Isolation: s.isolation, UID: uid, Home: home, Temp: temp,
-		Grants: s.grants, Hidden: s.hiddenNow(),
+		Grants: s.grantsNow(), Hidden: s.hiddenNow(),
 		Own: []mount{{Path: home, Writable: true}, {Path: p.Scratch, Writable: true}},
 		Env: []string{
 			"BELFRY_TASK_ID=" + job.TaskID,
@@ -105,7 +105,7 @@ func (s *Sandbox) Reserve(job *action.Job) (*Process, error) {
 func (p *Process) Start(program Program) error {
 	p.plan.Argv, p.plan.Stdin, p.plan.Held = program.Argv, program.Stdin, program.Held
 	var err error
-	if p.plan.Env, err = environment(baseEnv(p.Home, p.Temp), program.Env, p.plan.Env); err != nil {
+	if p.plan.Env, err = environment(baseEnv(p.Home, p.Temp, p.plan.userName()), program.Env, p.plan.Env); err != nil {
 		return err
 	}
 	if program.Dir != "" {
@@ -249,6 +249,7 @@ func (p *Process) result() action.Result {
 			result.Reason += " (in the sandbox, which shows only paths granted with --job-path)"
 		}
 	}
+	result.Reason = p.report.withLeftovers(result.Reason)
 	return result
 }
 

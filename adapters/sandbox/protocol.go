@@ -55,4 +55,19 @@ type report struct {
 	Reason   string
 	Exited   bool
 	ExitCode int
+	// Leftovers says that the job ended by itself while processes of it still ran.
+	Leftovers bool
+}
+
+// withLeftovers adds to a reason that work may have been cut short, which no exit code shows.
+func (r *report) withLeftovers(reason string) string {
+	const ended = "it left processes in the background, which were ended"
+	switch {
+	case !r.Leftovers:
+		return reason
+	case reason == "":
+		return ended + "; have it wait for them"
+	default:
+		return reason + "; " + ended
+	}
 }

@@ -29,7 +29,7 @@ type Config struct {
 	// WorkDir, under DataDir, holds each task's own lasting folder. It belongs
 	// to one Sandbox at a time.
 	WorkDir string
-	// Paths are the values of --job-path, each PATH or PATH:rw.
+	// Paths are the values of --job-path, each PATH[:rw][:optional].
 	Paths []string
 	// Hide names more files that jobs must never see, such as TLS keys.
 	Hide []string
@@ -56,6 +56,7 @@ type Sandbox struct {
 	binary  string
 	workDir string
 	grants  []mount
+	skipped []error
 	hidden  []string
 	grace   time.Duration
 

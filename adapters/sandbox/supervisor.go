@@ -47,12 +47,19 @@ func Supervise() {
 
 // tree is a job's first process and all that descend from it.
 type tree struct {
-	// exited gives the first process's exit code.
-	exited chan int
+	// exited tells of the first process's end.
+	exited chan exit
 	// gone is closed after that, when no process is left.
 	gone chan struct{}
 	// end asks every process to end, or forces them to.
 	end func(force bool)
+}
+
+// exit is how a job's first process ended.
+type exit struct {
+	code int
+	// leftovers says that other processes of the job outlived it.
+	leftovers bool
 }
 
 // supervisor is the state of the process that watches one job.
@@ -100,10 +107,11 @@ func (s *supervisor) run(in *gob.Decoder) {
 		case <-s.kill:
 			s.tree.end(true)
 			s.kill = time.After(killInterval)
-		case code := <-s.tree.exited:
-			s.report.Exited, s.report.ExitCode = true, code
+		case first := <-s.tree.exited:
+			s.report.Exited, s.report.ExitCode = true, first.code
+			s.report.Leftovers = first.leftovers && !s.decided
 			outcome := action.Failed
-			if code == 0 {
+			if first.code == 0 {
 				outcome = action.Succeeded
 			}
 			// What the job left in the background ends with it.

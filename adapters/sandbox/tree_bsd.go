@@ -5,7 +5,6 @@ package sandbox
 import (
 	"os/exec"
 	"syscall"
-	"time"
 )
 
 // configure keeps a terminal's Ctrl-C from the supervisor.
@@ -22,9 +21,5 @@ func startTree(cmd *exec.Cmd, _ *plan) (tree, error) {
 	}
 	group := -cmd.Process.Pid
 	signal := func(sig syscall.Signal) { _ = syscall.Kill(group, sig) }
-	return watch(cmd.Process.Pid, signal, func() {
-		for syscall.Kill(group, 0) == nil {
-			time.Sleep(killInterval)
-		}
-	}), nil
+	return watch(cmd.Process.Pid, signal, func() bool { return syscall.Kill(group, 0) == nil }), nil
 }

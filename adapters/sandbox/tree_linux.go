@@ -29,7 +29,7 @@ func startTree(cmd *exec.Cmd, p *plan) (tree, error) {
 		signal = func(sig syscall.Signal) { _ = syscall.Kill(-1, sig) }
 	}
 	// The supervisor adopts orphans, so once it has no child, nothing lingers.
-	return watch(cmd.Process.Pid, signal, func() {}), nil
+	return watch(cmd.Process.Pid, signal, func() bool { return false }), nil
 }
 
 // signalDescendants also reaches daemons, which the supervisor has adopted.

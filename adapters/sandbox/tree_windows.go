@@ -34,10 +34,10 @@ func startTree(cmd *exec.Cmd, _ *plan) (tree, error) {
 	if err := cmd.Start(); err != nil {
 		return tree{}, err
 	}
-	t := tree{exited: make(chan int), gone: make(chan struct{}), end: func(bool) { _ = cmd.Process.Kill() }}
+	t := tree{exited: make(chan exit), gone: make(chan struct{}), end: func(bool) { _ = cmd.Process.Kill() }}
 	go func() {
 		_ = cmd.Wait()
-		t.exited <- cmd.ProcessState.ExitCode()
+		t.exited <- exit{code: cmd.ProcessState.ExitCode()}
 		close(t.gone)
 	}()
 	return t, nil

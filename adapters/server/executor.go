@@ -31,6 +31,9 @@ func (s *Server) startExecutor(ctx context.Context) error {
 		return err
 	}
 	cfg.Logger.Info().Msg(box.Describe())
+	for _, fault := range box.Skipped() {
+		cfg.Logger.Warn().Err(fault).Msg("jobs do not get an optional path; mend it and restart")
+	}
 	store := blobs.Store{Broker: s.Log.Broker}
 	runners, err := s.runners(box, store)
 	if err != nil {

@@ -104,7 +104,7 @@ func (tx *Tx) End(f Finding, executor string) {
 	wait, again := tr.NextAttempt(r, f.RetryAfter)
 	switch {
 	case f.Status == task.Succeeded:
-		e.Run = r.Ended(task.Succeeded, "")
+		e.Run = r.Ended(task.Succeeded, f.Reason)
 	case r.Cancel != "":
 		e.Run = r.Ended(task.Cancelled, r.Cancel)
 	case !again || t.Deleted:

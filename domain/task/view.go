@@ -37,7 +37,7 @@ type RunView struct {
 	JarDigest     string        `json:"jar_digest,omitempty" doc:"The version of the jar that ran."`
 	Trigger       Trigger       `json:"trigger,omitempty" enum:"schedule,catch_up,manual,backfill" doc:"Why the run exists."`
 	Status        RunStatus     `json:"status" enum:"queued,running,retrying,succeeded,failed,timed_out,cancelled,lost,skipped,missed" doc:"Where the run stands."`
-	Reason        string        `json:"reason,omitempty" doc:"Why it failed, waits or did not run."`
+	Reason        string        `json:"reason,omitempty" doc:"Why it failed, waits or did not run, or that it left processes which were ended."`
 	ScheduledAt   time.Time     `json:"scheduled_at" doc:"Its due time."`
 	Until         time.Time     `json:"until,omitzero" required:"false" doc:"The last due time, when the run stands for a range."`
 	Count         int64         `json:"count,omitempty" doc:"How many due times the range holds."`
