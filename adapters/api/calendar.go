@@ -38,6 +38,9 @@ type Day struct {
 	// Excluded says why a time that the bare rule gives was dropped or moved.
 	Excluded         string
 	Weekend, Holiday bool
+	// Working marks one of the calendar's working dates. Name is what it, or a day off, is called.
+	Working bool
+	Name    string
 	// Shift is how far the clocks move on this day.
 	Shift time.Duration
 }

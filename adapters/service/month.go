@@ -2,6 +2,7 @@ package service
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
@@ -121,9 +122,12 @@ func (s *Service) layMonth(month string, otherwise time.Time, loc *time.Location
 		_, before := from.Add(-time.Second).In(loc).Zone()
 		_, after := to.In(loc).Zone()
 		d := api.Day{Date: date, Past: to.Before(now), Today: !to.Before(now) && !from.After(now), Shift: time.Duration(after-before) * time.Second}
-		if days != nil && days.Off(date.Date()) {
-			d.Weekend = api.Calendar{CalendarSpec: days.Spec()}.HasWeekend(date.Weekday())
-			d.Holiday = !d.Weekend
+		if days != nil {
+			off := days.Off(date.Date())
+			d.Name = days.DayName(date.Date())
+			d.Weekend = off && api.Calendar{CalendarSpec: days.Spec()}.HasWeekend(date.Weekday())
+			d.Holiday = off && (!d.Weekend || d.Name != "")
+			_, d.Working = slices.BinarySearch(days.Spec().Working, date.Format(time.DateOnly))
 		}
 		v.Days = append(v.Days, d)
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ type cell struct {
 }
 
 // monthNotes bounds the list under a month.
-const monthNotes = 6
+const monthNotes = 12
 
 func lay(m api.Month) grid {
 	g := grid{Previous: m.First.AddDate(0, -1, 0).Format(service.MonthLayout), Following: m.First.AddDate(0, 1, 0).Format(service.MonthLayout)}
@@ -32,7 +33,7 @@ func lay(m api.Month) grid {
 		c := cellOf(d)
 		cells = append(cells, c)
 		// A weekend's exclusion goes without saying.
-		if len(g.Notes) < monthNotes && (d.Note != "" || d.Shift != 0 || d.Excluded != "" && !d.Weekend) {
+		if len(g.Notes) < monthNotes && (d.Note != "" || d.Shift != 0 || d.Name != "" || d.Working || d.Excluded != "" && !d.Weekend) {
 			g.Notes = append(g.Notes, c)
 		}
 	}
@@ -51,8 +52,10 @@ func cellOf(d api.Day) *cell {
 	mark(d.Today, "today", "")
 	mark(d.Weekend, "weekend", "")
 	mark(d.Runs > 0, "due", d.Note)
-	mark(d.Holiday && d.Excluded == "", "holiday", "a holiday")
+	mark(d.Holiday && d.Excluded == "", "holiday", cmp.Or(d.Name, "a holiday"))
 	mark(d.Holiday && d.Excluded != "", "holiday", "")
+	mark(d.Working && d.Name == "", "working", "a working day")
+	mark(d.Working && d.Name != "", "working", "a working day ("+d.Name+")")
 	mark(d.Excluded != "", "excluded", d.Excluded)
 	mark(d.Shift > 0, "shift", "the clocks go forward "+roughly(d.Shift))
 	mark(d.Shift < 0, "shift", "the clocks go back "+roughly(-d.Shift))

@@ -71,6 +71,12 @@ func TestCalendarSpec(t *testing.T) {
 		{`{"weekend":["SAT","Friday"]}`, `{"dates":[],"weekend":["friday","saturday"]}`},
 		{`{"recurring":[{"start":"2029-12-25","rrule":"rrule:freq=yearly","days":1}]}`, `{"dates":[],"recurring":[{"start":"2029-12-25","rrule":"FREQ=YEARLY"}]}`},
 		{`{"dates":["2029-01-01","01/02/2029"]}`, `dates[1]: "01/02/2029" is not a date`},
+		{`{"dates":["2029-1-1"],"working":["2029-1-6"],"names":{"2029-1-1":" New\nYear ","2029-01-06":""}}`,
+			`{"dates":["2029-01-01"],"working":["2029-01-06"],"names":{"2029-01-01":"New Year"}}`},
+		{`{"working":[],"names":{}}`, `{"dates":[]}`},
+		{`{"dates":["2029-01-06"],"working":["2029-1-6"]}`, `working: 2029-01-06 is both a day off and a working day`},
+		{`{"names":{"2029-01-01":"New Year"}}`, `names: 2029-01-01 has a name, but is in neither`},
+		{`{"dates":["2029-01-01"],"names":{"2029-01-01":"` + strings.Repeat("x", 201) + `"}}`, `names.2029-01-01: a day's name has at most 200`},
 		{`{"weekend":["caturday"]}`, `weekend[0]: "caturday" is not a weekday`},
 		{`{"weekend":["mon","tue","wed","thu","fri","sat","sun"]}`, `weekend: all seven days`},
 		{`{"recurring":[{"start":"2029-12-25","rrule":"FREQ=HOURLY"}]}`, `recurring[0].rrule: `},
@@ -89,6 +95,53 @@ func TestCalendarSpec(t *testing.T) {
 		if string(text) != c[1] || !reflect.DeepEqual(stored, cal.Spec()) {
 			t.Errorf("%s is stored as %s", c[0], text)
 		}
+	}
+}
+
+func TestNamesCountTowardsACalendarsSize(t *testing.T) {
+	t.Parallel()
+	var spec schedule.CalendarSpec
+	names := map[string]string{}
+	for i := range schedule.MaxCalendarDates {
+		date := utc("2000-01-01T00:00:00Z").AddDate(0, 0, i).Format(time.DateOnly)
+		spec.Dates, names[date] = append(spec.Dates, date), "x"
+	}
+	if _, err := schedule.NewCalendar(spec); err != nil {
+		t.Fatalf("the largest calendar without names does not load: %v", err)
+	}
+	spec.Names = names
+	if _, err := schedule.NewCalendar(spec); err == nil || !strings.Contains(err.Error(), "400 KB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWorkingDatesAndNames(t *testing.T) {
+	t.Parallel()
+	cal := must(schedule.NewCalendar(schedule.CalendarSpec{
+		Dates: []string{"2031-06-06"}, Working: []string{"2031-06-07", "2033-01-01"}, Names: map[string]string{"2031-06-06": "Summer day"},
+		Recurring: []schedule.RecurringDays{{Name: "Year opens", Start: "2030-12-31", RRule: "FREQ=YEARLY", Shift: 1}},
+	}))
+	for _, c := range [][4]string{
+		{`{"cron":"0 9 * * *","calendar":"c"}`, "2031-06-06", "2031-06-07", ""},
+		{`{"every":"1d","start":"2031-06-01T09:00:00Z","calendar":"c"}`, "2031-06-06", "2031-06-07", ""},
+		{`{"rrule":"FREQ=WEEKLY;BYDAY=SA","start":"2031-01-04T09:00:00Z","calendar":"c"}`, "2031-05-01", "2031-06-07", ""},
+		{`{"cron":"0 9 * * FRI","calendar":"c","roll":"next"}`, "2031-06-06", "2031-06-07",
+			"moved from 2031-06-06 (Summer day), a day off in the calendar c"},
+		{`{"cron":"0 9 * * SUN","calendar":"c","roll":"previous"}`, "2031-06-02", "2031-06-07",
+			"moved from 2031-06-08, a day off in the calendar c"},
+		{`{"cron":"0 9 1 1 *","calendar":"c","roll":"next"}`, "2032-01-01", "2032-01-02",
+			"moved from 2032-01-01 (Year opens), a day off in the calendar c"},
+		{`{"cron":"0 9 1 1 *","calendar":"c","roll":"next"}`, "2033-01-01", "2033-01-01", ""},
+	} {
+		next := must(schedule.Compile(specOf(c[0]), cal)).Preview(utc(c[1]+"T00:00:00Z"), 1)[0]
+		if next.At.Format(time.DateOnly) != c[2] || next.Note != c[3] {
+			t.Errorf("%s from %s: %+v", c[0], c[1], next)
+		}
+	}
+	daily := must(schedule.Compile(specOf(`{"cron":"0 9 * * *","calendar":"c"}`), cal))
+	_, why, _ := daily.Excluded(utc("2031-06-06T00:00:00Z"), utc("2031-06-07T00:00:00Z"))
+	if why != "2031-06-06 (Summer day) is a day off in the calendar c" {
+		t.Errorf("got %q", why)
 	}
 }
 

@@ -88,7 +88,7 @@ func (w *walker) moveNotes(v view) []string {
 	for from := range w.sources(v.day) {
 		w.times.reset()
 		if w.addOriginals(&w.times, from, v.lo, v.hi); w.times.count() > 0 && v.pass != repeated {
-			days = append(days, dateText(from))
+			days = append(days, w.cal.namedDate(from))
 		}
 	}
 	if days == nil {
@@ -146,7 +146,7 @@ func (w *walker) firstExcluded(v view) (second int64, why string) {
 	w.spare.removeAll(&w.times)
 	dropped, anyDropped := w.spare.first()
 	if w.isClosed(v.day) && (!anyDropped || dropped > first) {
-		why = fmt.Sprintf("%s is a day off in the calendar %s", dateText(v.day), w.spec.Calendar)
+		why = fmt.Sprintf("%s is a day off in the calendar %s", w.cal.namedDate(v.day), w.spec.Calendar)
 		if to, ok := w.target(v.day); ok {
 			moved := w.exact(resolve(w.loc, to*daySeconds+first))
 			why += ", so it was moved to " + instant(moved).Format(time.RFC3339Nano)

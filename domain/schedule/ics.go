@@ -190,8 +190,8 @@ func (r *icsReader) add(e icsEvent) error {
 		if dropped.has(start) {
 			continue
 		}
-		if int64(len(r.spec.Dates))+length > maxCalendarDates {
-			return calendarTooLarge("")
+		if int64(len(r.spec.Dates))+length > MaxCalendarDates {
+			return CalendarTooLarge()
 		}
 		for day := start; day < start+length; day++ {
 			r.spec.Dates = append(r.spec.Dates, dateText(day))
