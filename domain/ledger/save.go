@@ -35,8 +35,14 @@ func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
 			return problem.Field("action", "there is no secret named %.140q", name).Try("add it with PUT /v1/secrets/{name}")
 		}
 	}
-	return nil
+	return tr.CheckSecretBytes(func(name string) int { return c.Secret(owner, name).Size() })
 }
+
+// sealOverhead is the nonce and the tag of AES-GCM.
+const sealOverhead = 12 + 16
+
+// Size is the length of the secret's value.
+func (s *Secret) Size() int { return max(len(s.Sealed)-sealOverhead, 0) }
 
 func (tx *Tx) save(c *Command, s *Save) Outcome {
 	if pos, err := tx.Recall(s.Receipt, tx.Now); pos != 0 || err != nil {

@@ -66,6 +66,8 @@ type Traits struct {
 	Calendar  string
 	// Secrets and Labels hold one name, or name=value, to a line.
 	Secrets, Labels string
+	// SecretUses holds, line for line with Secrets, how often each is named.
+	SecretUses string
 	// Zoned is set when a change of zone rules could move its times.
 	Zoned       bool
 	Once        bool
@@ -121,9 +123,9 @@ func define(s *Spec, text []byte) (Definition, error) {
 	t := Traits{
 		Queue: cmp.Or(s.Queue, DefaultQueue), Calendar: s.Schedule.Calendar,
 		Once: s.Schedule.At != "", AfterFinish: s.Schedule.AfterFinish != "", Count: int(s.Schedule.Count),
-		Zoned:   s.Schedule.Timezone != "UTC" && s.Schedule.AfterFinish == "",
-		Secrets: strings.Join(secretsIn(s, text), "\n"),
+		Zoned: s.Schedule.Timezone != "UTC" && s.Schedule.AfterFinish == "",
 	}
+	t.Secrets, t.SecretUses = secretsIn(s, text)
 	switch a := s.Action; {
 	case a.Jar != nil:
 		t.Kind, t.Target, t.Digest, t.ColdStart = KindJar, a.Jar.Name, a.Jar.Digest, a.Jar.ColdStart

@@ -2,6 +2,9 @@ package task
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -149,5 +152,18 @@ func (p *Policy) NextAttempt(r *Run, retryAfter time.Duration) (wait time.Durati
 	if failed > 1 || wait > p.MaxBackoff {
 		wait = p.MaxBackoff
 	}
-	return max(wait, min(retryAfter, maxRetryAfter)), true
+	// Jitter shortens a backoff and lengthens a Retry-After, so that neither bound is crossed.
+	retryAfter = min(retryAfter, maxRetryAfter)
+	return max(wait-retryJitter(r, wait), min(retryAfter+retryJitter(r, retryAfter), maxRetryAfter)), true
+}
+
+// retryJitter is up to a fifth of a wait, so that runs that failed together do
+// not come back together. It depends only on the run's id and its attempt.
+func retryJitter(r *Run, wait time.Duration) time.Duration {
+	if wait <= 0 {
+		return 0
+	}
+	sum := sha256.Sum256(binary.BigEndian.AppendUint32(r.ID[:], uint32(len(r.Attempts))))
+	jitter, _ := bits.Mul64(binary.BigEndian.Uint64(sum[:]), uint64(wait/5))
+	return time.Duration(jitter).Truncate(time.Millisecond)
 }

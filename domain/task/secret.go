@@ -3,16 +3,22 @@ package task
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/belfry/belfry/domain/problem"
 )
 
 const (
 	secretMark = "${secret:"
 	// Hidden stands for a value that the reader may not see.
 	Hidden = "[hidden]"
+	// MaxSecretBytes bounds the values of a task's secrets, each counted as often as it is named.
+	MaxSecretBytes = 256 << 10
 )
 
 var secretRef = regexp.MustCompile(`\$\{secret:([^}]*)\}`)
@@ -33,15 +39,18 @@ func originOf(text string) string {
 	return u.Scheme + "://" + strings.ToLower(u.Host)
 }
 
-// secretsIn lists the secrets that a Spec uses, given the text that it is stored as.
-func secretsIn(s *Spec, stored []byte) []string {
-	var names []string
+// secretsIn returns a Spec's Traits.Secrets and Traits.SecretUses, given the text that it is stored as.
+func secretsIn(s *Spec, stored []byte) (names, uses string) {
+	counts := map[string]int{}
 	if h := s.Action.HTTP; h != nil && h.SigningSecret != "" {
-		names = append(names, h.SigningSecret)
+		counts[h.SigningSecret]++
 	}
 	if bytes.Contains(stored, []byte(secretMark)) {
-		note := func(name string) string {
-			names = append(names, name)
+		note := func(reference string) string {
+			// Traits hold one name to a line, so a reference with a line break counts as several.
+			for name := range strings.SplitSeq(reference, "\n") {
+				counts[name]++
+			}
 			return ""
 		}
 		s.Action.WithSecrets(note)
@@ -49,11 +58,47 @@ func secretsIn(s *Spec, stored []byte) []string {
 			fill(s.Notify.URL, note)
 		}
 	}
+	if len(counts) == 0 {
+		return "", ""
+	}
+	sorted := slices.Sorted(maps.Keys(counts))
+	numbers := make([]string, len(sorted))
+	for i, name := range sorted {
+		numbers[i] = strconv.Itoa(counts[name])
+	}
+	return strings.Join(sorted, "\n"), strings.Join(numbers, "\n")
+}
+
+// CheckSecretBytes refuses a task whose references stand for more than
+// MaxSecretBytes. It needs only the secrets' sizes, so nothing is filled in to find out.
+func (t *Traits) CheckSecretBytes(size func(name string) int) error {
+	var total int64
+	uses := lines(t.SecretUses)
+	for i, name := range t.SecretNames() {
+		count, _ := strconv.ParseInt(uses[i], 10, 64)
+		total += count * int64(size(name))
+	}
+	if total <= MaxSecretBytes {
+		return nil
+	}
+	return problem.New(problem.TooLarge, "the task's secrets come to %d bytes, counting each reference, and the limit is %d KiB",
+		total, MaxSecretBytes>>10).At("action").Try("name a large secret fewer times, or make it smaller")
+}
+
+// SecretsIn lists the secrets that a text names.
+func SecretsIn(text string) []string {
+	var names []string
+	for _, match := range secretRef.FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
 func fill(text string, value func(name string) string) string {
+	if !strings.Contains(text, secretMark) {
+		return text
+	}
 	return secretRef.ReplaceAllStringFunc(text, func(ref string) string {
 		return value(ref[len(secretMark) : len(ref)-1])
 	})

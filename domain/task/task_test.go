@@ -47,7 +47,7 @@ func TestWaitsDoubleUpToTheCap(t *testing.T) {
 		r, want := new(Run), min(p.Backoff, p.MaxBackoff)
 		for n := 1; n <= maxAttempts; n++ {
 			r.Attempts = append(r.Attempts, Attempt{Ending: Ending{Status: Failed}})
-			if wait, again := p.NextAttempt(r, 0); again != (n < maxAttempts) || again && wait != want {
+			if wait, again := p.NextAttempt(r, 0); again != (n < maxAttempts) || again && (wait > want || wait < want-want/5) {
 				t.Fatalf("after attempt %d: %s, %v; want %s", n, wait, again, want)
 			}
 			want = min(2*want, p.MaxBackoff)

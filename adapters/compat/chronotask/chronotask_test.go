@@ -142,7 +142,8 @@ func TestRetryLadder(t *testing.T) {
 			due := time.UnixMilli(j.NextRunAt)
 			s.Set(due)
 			j = u.await(j.ID, "pending", i+1)
-			if failed := time.UnixMilli(j.NextRunAt).Add(-wait * time.Second); failed.Before(due) || failed.After(s.Now()) || j.FailureCount != i+1 {
+			next, longest := time.UnixMilli(j.NextRunAt), wait*time.Second
+			if next.Before(due.Add(longest*4/5)) || next.After(s.Now().Add(longest)) || j.FailureCount != i+1 {
 				t.Errorf("after %d attempts: %+v", i+1, j)
 			}
 		}
