@@ -42,7 +42,7 @@ func external(t *testing.T, size int) []string {
 		}
 		urls = append(urls, s.ClientURL())
 	}
-	return []string{"--nats-url", strings.Join(urls, ","), "--secret-key", key, "--admin-token", key}
+	return []string{"--nats-url", strings.Join(urls, ","), "--nats-trust-sync", "--secret-key", key, "--admin-token", key}
 }
 
 func TestABackupFromOneNodePausesTrimmingOnAnother(t *testing.T) {

@@ -21,6 +21,8 @@ const (
 	KeyFile   = "secret.key"
 	// URLFile holds the running server's address, so that the command line finds it.
 	URLFile = "server.url"
+	// logFile names the log that the folder has been used with.
+	logFile = "log.id"
 )
 
 const minSecret = 32
@@ -88,6 +90,21 @@ func (f *Folder) JarCache() string { return filepath.Join(f.path, "jars") }
 
 // Announce records the server's address.
 func (f *Folder) Announce(url string) error { return f.Write(URLFile, url) }
+
+// LogID reports whether a server has started from this folder, and with which log.
+// A key, a token or a lock does not show that: they are there before the log is.
+func (f *Folder) LogID() (id string, used bool, err error) {
+	id, err = Read(f.path, logFile)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return id, true, err
+	}
+	// Logs of formats 1 and 2 have no id. An executor made its folder once it had one of them open.
+	_, err = os.Stat(f.Work())
+	return "", err == nil, nil
+}
+
+// KeepLogID marks the folder as used with a log.
+func (f *Folder) KeepLogID(id string) error { return f.Write(logFile, id) }
 
 // Secret returns a flag's value or else a file's, which it makes if it is missing.
 func (f *Folder) Secret(flag, given, file string) (string, error) {

@@ -123,7 +123,7 @@ func TestNodesOfAClusterShareCommands(t *testing.T) {
 		t.Fatal("NATS did not start")
 	}
 	secret := strings.Repeat("s", 32)
-	flags := []string{"--nats-url", external.ClientURL(), "--admin-token", secret, "--secret-key", secret}
+	flags := []string{"--nats-url", external.ClientURL(), "--nats-trust-sync", "--admin-token", secret, "--secret-key", secret}
 	s, _ := servertest.Start(t, flags...), servertest.Start(t, flags...)
 	c := connect(t, external.ClientURL(), "")
 	if status, _ := c.ask("task.create", `{`+yearly+`}`); status != "401" {

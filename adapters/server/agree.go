@@ -1,13 +1,20 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/nats-io/nats.go"
 
+	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/streams/broker"
 )
 
@@ -18,13 +25,54 @@ const (
 	agreeGap      = 10 * time.Second
 )
 
-// shared is what all nodes must have alike, as keyed hashes.
+// shared is what all nodes must have alike.
 type shared struct {
-	Node                             string
+	Node string
+	// These are keyed hashes.
 	SecretKey, AdminToken, JWTSecret string
+	// Settings holds, by flag, the values that this node's roles make use of.
+	Settings map[string]string `json:",omitempty"`
+	Revision uint              `json:",omitempty"`
 }
 
+// sharedSettings returns the flags whose effect must not depend on which node answers or leads.
+func (f *Flags) sharedSettings() map[string]string {
+	settings := map[string]string{}
+	if f.has(roleAPI) {
+		zone, _ := schedule.ParseZone(f.Timezone) // checked at start-up
+		settings["--timezone"] = zone.String()
+		settings["--open-registration"] = strconv.FormatBool(f.OpenRegistration)
+	}
+	if f.has(roleScheduler) {
+		settings["--run-retention"] = f.RunRetention.String()
+		settings["--run-retention-size"] = humanize.Comma(int64(f.RunRetentionSize)) + " bytes"
+		settings["--audit-retention"] = f.AuditRetention.String()
+	}
+	return settings
+}
+
+// differs says why this node may not run beside another.
 func (own shared) differs(other shared) error {
+	return cmp.Or(own.secretsDiffer(other), own.settingsDiffer(other))
+}
+
+// settingsDiffer lets a node with a higher revision in, which is how a change is rolled out.
+func (own shared) settingsDiffer(other shared) error {
+	var found []string
+	for _, flag := range slices.Sorted(maps.Keys(own.Settings)) {
+		theirs, used := other.Settings[flag]
+		if used && theirs != own.Settings[flag] {
+			found = append(found, fmt.Sprintf("%s is %s here and %s there", flag, own.Settings[flag], theirs))
+		}
+	}
+	if len(found) == 0 || own.Revision > other.Revision {
+		return nil
+	}
+	return fmt.Errorf("the settings differ from those of the running node %s: %s; give this node the same, "+
+		"or to change them restart each node with the new ones and --settings-revision %d", other.Node, strings.Join(found, ", "), other.Revision+1)
+}
+
+func (own shared) secretsDiffer(other shared) error {
 	var flag string
 	switch {
 	case own.SecretKey != other.SecretKey:
@@ -39,15 +87,18 @@ func (own shared) differs(other shared) error {
 	return fmt.Errorf("%s differs from that of the running node %s; give every node the same, and to change it stop them all first", flag, other.Node)
 }
 
-// agree refuses to join nodes that have another key or token. Running nodes are
-// asked, not a record, so a token can be changed by a restart. Nodes that could
-// not hear each other at the start find out later, and say so in their logs.
+// agree refuses to join nodes that have another key, token or setting. Running
+// nodes are asked, not a record, so a restart of all can change any. Nodes that
+// could not hear each other at the start find out later, and say so in their logs.
 func (s *Server) agree(ctx context.Context) error {
 	if s.Log.Embedded() {
 		return nil
 	}
 	sum := func(secret string) string { return fmt.Sprintf("%x", s.vault.Sum("agree", []byte(secret))[:8]) }
-	own := shared{s.cfg.NodeName, s.vault.Fingerprint(), sum(s.AdminToken), sum(s.cfg.JWTSecret)}
+	own := shared{
+		Node: s.cfg.NodeName, SecretKey: s.vault.Fingerprint(), AdminToken: sum(s.AdminToken), JWTSecret: sum(s.cfg.JWTSecret),
+		Settings: s.cfg.sharedSettings(), Revision: s.cfg.SettingsRevision,
+	}
 	hello, _ := json.Marshal(own)
 	judge := func(m *nats.Msg) error {
 		var other shared
@@ -60,9 +111,9 @@ func (s *Server) agree(ctx context.Context) error {
 	first := conn.NewInbox()
 	for subject, take := range map[string]nats.MsgHandler{
 		agreeSubject: func(m *nats.Msg) {
-			if err := judge(m); err != nil && m.Reply != "" {
+			if m.Reply != "" {
 				_ = m.Respond(hello) // if this is lost, the later rounds tell
-			} else if err != nil {
+			} else if err := judge(m); err != nil {
 				s.cfg.Logger.Error().Err(err).Msg("the nodes disagree")
 			}
 		},

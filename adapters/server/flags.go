@@ -45,6 +45,8 @@ type Flags struct {
 	Roles    []string `default:"api,scheduler,executor" enum:"api,scheduler,executor" help:"What this process does."`
 	NodeName string   `placeholder:"NAME" help:"How this node is shown. The host's name by default."`
 	Timezone string   `default:"UTC" help:"The zone of schedules that name none."`
+	// SettingsRevision orders the values of the flags that a cluster's nodes share.
+	SettingsRevision uint `placeholder:"N" help:"Raise it to change the zone, a retention or registration on a running cluster."`
 
 	Queues       []string      `placeholder:"NAME" help:"The queues that this executor serves. All by default."`
 	MaxProcesses int           `placeholder:"N" help:"Jars and commands at once. 4 for each core by default."`
@@ -66,18 +68,19 @@ type Flags struct {
 
 // Store says where the data is. Commands that open it without a server share these flags.
 type Store struct {
-	DataDir     string `type:"path" placeholder:"DIR" help:"The data folder. By default belfry in the user's data folder."`
-	NATSURL     string `name:"nats-url" placeholder:"URLS" help:"External NATS servers, with commas. By default one is embedded."`
-	NATSCreds   string `name:"nats-creds" placeholder:"FILE" help:"A credentials file for --nats-url."`
-	NATSTLSCA   string `name:"nats-tls-ca" placeholder:"FILE" help:"The authority that signed the NATS servers' certificates."`
-	NATSTLSCert string `name:"nats-tls-cert" placeholder:"FILE" help:"A client certificate for --nats-url."`
-	NATSTLSKey  string `name:"nats-tls-key" placeholder:"FILE" help:"The key of --nats-tls-cert."`
-	Replicas    int    `placeholder:"N" help:"Copies of each new stream. 3 on a cluster by default."`
+	DataDir       string `type:"path" placeholder:"DIR" help:"The data folder. By default belfry in the user's data folder."`
+	NATSURL       string `name:"nats-url" placeholder:"URLS" help:"External NATS servers, with commas. By default one is embedded."`
+	NATSCreds     string `name:"nats-creds" placeholder:"FILE" help:"A credentials file for --nats-url."`
+	NATSTLSCA     string `name:"nats-tls-ca" placeholder:"FILE" help:"The authority that signed the NATS servers' certificates."`
+	NATSTLSCert   string `name:"nats-tls-cert" placeholder:"FILE" help:"A client certificate for --nats-url."`
+	NATSTLSKey    string `name:"nats-tls-key" placeholder:"FILE" help:"The key of --nats-tls-cert."`
+	NATSTrustSync bool   `name:"nats-trust-sync" help:"Vouch that the NATS servers have sync_interval: always, where Belfry cannot ask them."`
+	Replicas      int    `placeholder:"N" help:"Copies of each new stream. 3 on a cluster by default."`
 }
 
 func (s *Store) broker() broker.Config {
 	return broker.Config{
-		Dir: s.DataDir, URL: s.NATSURL, Creds: s.NATSCreds, Replicas: s.Replicas,
+		Dir: s.DataDir, URL: s.NATSURL, Creds: s.NATSCreds, Replicas: s.Replicas, TrustSync: s.NATSTrustSync,
 		TLSCA: s.NATSTLSCA, TLSCert: s.NATSTLSCert, TLSKey: s.NATSTLSKey,
 	}
 }
@@ -92,6 +95,18 @@ func (a *Age) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a time of a second or more, such as 12h or 30d", text)
 	}
 	return nil
+}
+
+func (a Age) String() string {
+	const day = 24 * time.Hour
+	switch d := time.Duration(a); {
+	case d == 0:
+		return "unlimited"
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	default:
+		return d.String()
+	}
 }
 
 // Size is a number of bytes.

@@ -29,6 +29,16 @@ func (s *Server) openLog(ctx context.Context) (err error) {
 	where := s.cfg.broker()
 	where.Name, where.Log = s.cfg.NodeName, s.cfg.Logger
 	s.admitNATSClients(&where)
+	if s.cfg.has(roleScheduler) {
+		where.Bytes = uint64(s.cfg.RunRetentionSize)
+	}
+	logID, used, err := s.folder.LogID()
+	if err != nil {
+		return err
+	}
+	if used {
+		where.Used = &broker.Used{LogID: logID}
+	}
 	if s.Log.Broker, err = broker.Open(ctx, where); err != nil {
 		return err
 	}
@@ -36,7 +46,20 @@ func (s *Server) openLog(ctx context.Context) (err error) {
 	if err := s.agree(ctx); err != nil {
 		return err
 	}
-	return s.Log.CheckKey(ctx, s.vault.Fingerprint(), s.cfg.ReplaceSecretKey)
+	if err := s.Log.CheckKey(ctx, s.vault.Fingerprint(), s.cfg.ReplaceSecretKey); err != nil {
+		return err
+	}
+	if !used {
+		if err := s.folder.KeepLogID(s.Log.LogID()); err != nil {
+			return err
+		}
+	}
+	// Only now, so that a node which is refused changes nothing.
+	if err := s.Log.UpdateStreams(ctx); err != nil {
+		return err
+	}
+	s.background(s.Log.Watch)
+	return nil
 }
 
 // space and room judge the local disk only when the log is on it.

@@ -25,6 +25,13 @@ type Config struct {
 	TLSCA, TLSCert, TLSKey string
 	// Replicas is 3 on a cluster and 1 on a single server when zero.
 	Replicas int
+	// TrustSync vouches for `sync_interval: always` on servers that cannot be asked.
+	TrustSync bool
+	// Bytes is how much one copy of the streams must be allowed to hold.
+	Bytes uint64
+
+	// Used is what an earlier start from the same data folder has left, or nil.
+	Used *Used
 
 	Name string
 	Log  zerolog.Logger
@@ -36,11 +43,13 @@ type Broker struct {
 	JS   jetstream.JetStream
 
 	replicas int
+	logID    string
 	embedded *embedded
 	log      zerolog.Logger
 }
 
-// Open starts or reaches NATS, and makes the streams that are missing.
+// Open starts or reaches NATS, and makes the streams that are missing. It makes
+// none on servers that are unfit, or in the place of a log that has been lost.
 func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
 	b = &Broker{replicas: cfg.Replicas, log: cfg.Log}
 	options := []nats.Option{
@@ -68,12 +77,14 @@ func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
 			b.replicas = 3
 		}
 	}
-	if b.JS, err = jetstream.New(b.Conn); err == nil {
-		err = b.provision(ctx)
+	if b.JS, err = jetstream.New(b.Conn); err == nil && !b.Embedded() {
+		err = b.checkFitness(ctx, cfg)
 	}
-	if err == nil && !b.Embedded() {
-		// Only now, because the streams have waited for servers that were still starting.
-		err = b.checkSync(ctx)
+	if err == nil {
+		err = b.checkLogIsThere(ctx, cfg)
+	}
+	if err == nil {
+		err = b.provision(ctx)
 	}
 	if err != nil {
 		b.Close()
@@ -97,6 +108,9 @@ func (b *Broker) Close() {
 
 // State asks a stream's leader where the stream stands. On a cluster it waits out an election.
 func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamState, error) {
+	if err := b.checkLogFiles(); err != nil {
+		return jetstream.StreamState{}, err
+	}
 	ask := func(ctx context.Context) (jetstream.StreamState, error) {
 		ctx, cancel := context.WithTimeout(ctx, Patience)
 		defer cancel()

@@ -166,6 +166,9 @@ func (e *embedded) restart(needed func(*embedded) bool) (bool, error) {
 	return true, e.start()
 }
 
+// Writable reports whether the embedded server's disk takes writes, and true for external servers.
+func (b *Broker) Writable() bool { return !b.Embedded() || writable(b.embedded.cfg.Dir) }
+
 // writable tries a write of a few frames' size.
 func writable(dir string) bool {
 	probe, err := os.Create(filepath.Join(dir, "probe"))

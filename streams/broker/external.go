@@ -2,13 +2,11 @@ package broker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +21,20 @@ const (
 	// askAgain is how long a question goes unanswered before it is put a second time.
 	askAgain = 250 * time.Millisecond
 )
+
+// loginOptions are those with which any connection to external servers is let in.
+func loginOptions(cfg Config) (options []nats.Option) {
+	if cfg.Creds != "" {
+		options = append(options, nats.UserCredentials(cfg.Creds))
+	}
+	if cfg.TLSCA != "" {
+		options = append(options, nats.RootCAs(cfg.TLSCA))
+	}
+	if cfg.TLSCert != "" {
+		options = append(options, nats.ClientCert(cfg.TLSCert, cfg.TLSKey))
+	}
+	return options
+}
 
 // connect reaches external servers. No error or log line of its holds a URL's credentials.
 func connect(ctx context.Context, cfg Config, options []nats.Option) (conn *nats.Conn, err error) {
@@ -39,17 +51,10 @@ func connect(ctx context.Context, cfg Config, options []nats.Option) (conn *nats
 			cfg.Log.Info().Str("server", c.ConnectedServerName()).Msg("connected to NATS again")
 		}),
 	)
-	if cfg.Creds != "" {
-		options = append(options, nats.UserCredentials(cfg.Creds))
-	}
-	if cfg.TLSCA != "" {
-		options = append(options, nats.RootCAs(cfg.TLSCA))
-	}
 	if (cfg.TLSCert == "") != (cfg.TLSKey == "") {
 		return nil, errors.New("--nats-tls-cert and --nats-tls-key go together")
-	} else if cfg.TLSCert != "" {
-		options = append(options, nats.ClientCert(cfg.TLSCert, cfg.TLSKey))
 	}
+	options = append(options, loginOptions(cfg)...)
 	ctx, cancel := context.WithTimeout(ctx, connectTime)
 	defer cancel()
 	_ = Retry(ctx, func() error { // err keeps the last cause
@@ -129,60 +134,4 @@ func Insist[T any](ctx context.Context, b *Broker, maxGap time.Duration, ask fun
 			return last.value, fmt.Errorf("%w: %w", last.err, ctx.Err())
 		}
 	}
-}
-
-// settingsSubject is answered by every server, but only in the system account or
-// in one that imports it from there.
-const settingsSubject = "$SYS.REQ.SERVER.PING.JSZ"
-
-// checkSync refuses servers that acknowledge a write before it is on disk.
-func (b *Broker) checkSync(ctx context.Context) error {
-	sub, err := b.Conn.SubscribeSync(b.Conn.NewInbox())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = sub.Unsubscribe() }()
-	filter, _ := json.Marshal(map[string]string{"cluster": b.Conn.ConnectedClusterName()})
-	if err := b.Conn.PublishRequest(settingsSubject, sub.Subject, filter); err != nil {
-		return fmt.Errorf("ask NATS for its settings: %w", err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	var lax []string
-	heard, size := 0, 1
-	for heard < size {
-		m, err := sub.NextMsgWithContext(ctx)
-		if err != nil {
-			break
-		}
-		var answer struct {
-			Server struct{ Name string }
-			Data   *struct {
-				Disabled bool
-				Config   struct {
-					SyncAlways bool `json:"sync_always"`
-				}
-				Meta struct {
-					Size int `json:"cluster_size"`
-				} `json:"meta_cluster"`
-			}
-		}
-		if json.Unmarshal(m.Data, &answer) != nil || answer.Data == nil || answer.Data.Disabled {
-			continue
-		}
-		if heard, size = heard+1, max(size, answer.Data.Meta.Size, b.replicas); !answer.Data.Config.SyncAlways {
-			lax = append(lax, answer.Server.Name)
-		}
-	}
-	switch slices.Sort(lax); {
-	case len(lax) > 0:
-		return fmt.Errorf("NATS would acknowledge writes that are not on disk: set `sync_interval: always` in the jetstream block of %s, and restart it",
-			strings.Join(lax, ", "))
-	case heard == 0:
-		b.log.Warn().Msg("cannot check that NATS has `sync_interval: always`, without which a power cut loses acknowledged writes; " +
-			"import " + settingsSubject + " from the system account to have it checked")
-	case heard < size:
-		b.log.Warn().Msgf("only %d of %d NATS servers answered, so `sync_interval: always` is unchecked on the rest", heard, size)
-	}
-	return nil
 }

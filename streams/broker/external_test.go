@@ -15,22 +15,35 @@ import (
 	"github.com/belfry/belfry/streams/broker"
 )
 
-// externalServer runs a NATS server whose one user may or may not read its settings.
-func externalServer(t *testing.T, syncs, readable bool) (address string) {
-	config := `listen: "127.0.0.1:-1", server_name: lone, system_account: SYS
+// setup is how a test's NATS server differs from a fit one.
+type setup struct {
+	// lax acknowledges writes early, and closed keeps its settings from the account.
+	lax, closed bool
+	// top and limits go into the config, and into the account's jetstream block.
+	top, limits string
+}
+
+// externalServer runs a NATS server with one user.
+func externalServer(t *testing.T, s setup) (address string) {
+	const config = `listen: "127.0.0.1:-1", server_name: lone, system_account: SYS
+		%s
 		accounts {
 			SYS {exports: [{service: "$SYS.REQ.SERVER.PING.JSZ", response_type: stream}]}
-			A {jetstream: enabled, users: [{user: belfry, password: "hunter2,/"}]
-				IMPORTS
+			A {jetstream: {%s}, users: [{user: belfry, password: "hunter2,/"}]
+				%s
 			}
 		}`
-	imports := map[bool]string{true: `imports: [{service: {account: SYS, subject: "$SYS.REQ.SERVER.PING.JSZ"}}]`}
+	imports := map[bool]string{false: `imports: [{service: {account: SYS, subject: "$SYS.REQ.SERVER.PING.JSZ"}}]`}
 	options := new(server.Options)
-	if err := options.ProcessConfigString(strings.Replace(config, "IMPORTS", imports[readable], 1)); err != nil {
+	if err := options.ProcessConfigString(fmt.Sprintf(config, s.top, s.limits, imports[s.closed])); err != nil {
 		t.Fatal(err)
 	}
-	options.SyncAlways = syncs
+	options.SyncAlways = !s.lax
 	return serveNATS(t, options)
+}
+
+func externalURL(t *testing.T, s setup) string {
+	return "nats://belfry:hunter2%2C%2F@" + externalServer(t, s)
 }
 
 func serveNATS(t *testing.T, options *server.Options) (address string) {
@@ -46,34 +59,8 @@ func serveNATS(t *testing.T, options *server.Options) (address string) {
 	return s.Addr().String()
 }
 
-func TestSyncSetting(t *testing.T) {
-	for name, c := range map[string]struct {
-		syncs, readable  bool
-		refusal, warning string
-	}{
-		"always":     {syncs: true, readable: true},
-		"default":    {readable: true, refusal: "`sync_interval: always` in the jetstream block of lone"},
-		"unreadable": {warning: "cannot check"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			var log bytes.Buffer
-			url := "nats://belfry:hunter2%2C%2F@" + externalServer(t, c.syncs, c.readable)
-			b, err := broker.Open(t.Context(), broker.Config{URL: url, Log: zerolog.New(&log)})
-			if err == nil {
-				b.Close()
-			}
-			if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
-				t.Errorf("got %v, want %q", err, c.refusal)
-			}
-			if (log.Len() == 0) != (c.warning == "") || !strings.Contains(log.String(), c.warning) {
-				t.Errorf("logged %q, want %q", &log, c.warning)
-			}
-		})
-	}
-}
-
 func TestCredentialsStayOutOfErrors(t *testing.T) {
-	address := externalServer(t, true, true)
+	address := externalServer(t, setup{})
 	for _, url := range []string{
 		"nats://belfry:hunter2@" + address,
 		"nats://hunter2@" + address,

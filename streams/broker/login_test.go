@@ -61,6 +61,7 @@ func TestCredentialsFileAndMutualTLS(t *testing.T) {
 		"the certificate": func(c *broker.Config) { c.TLSCert, c.TLSKey = "", "" },
 	} {
 		cfg := broker.Config{URL: "tls://" + address + ", tls://" + address, Creds: creds, TLSCA: certFile, TLSCert: certFile, TLSKey: keyFile}
+		cfg.TrustSync = true
 		spoil(&cfg)
 		b, err := broker.Open(t.Context(), cfg)
 		if err == nil {

@@ -34,6 +34,9 @@ const (
 // ExecutorsPrefix starts the names of the log's consumers that executors pull from.
 const ExecutorsPrefix = "due-"
 
+// MaxAckPending is how many offers one of those consumers may have out.
+const MaxAckPending = 10_000
+
 // KeptOutcomes is how many outcomes of a recurring task outlive the retention.
 const KeptOutcomes = 20
 

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -67,6 +68,9 @@ func (b *Broker) provision(ctx context.Context) error {
 		if format, _ := strconv.Atoi(s.CachedInfo().Config.Metadata[formatKey]); format > ledger.Format {
 			return fmt.Errorf("%s has format %d: %w", name, format, ledger.ErrNewerFormat)
 		}
+		if name == LogStream {
+			b.logID = s.CachedInfo().Config.Metadata[idKey]
+		}
 	}
 	return nil
 }
@@ -77,7 +81,11 @@ func (b *Broker) Ensure(ctx context.Context, name string) (s jetstream.Stream, e
 		ctx, cancel := context.WithTimeout(ctx, Patience)
 		defer cancel()
 		if s, err = b.JS.Stream(ctx, name); errors.Is(err, jetstream.ErrStreamNotFound) {
-			s, err = b.JS.CreateStream(ctx, b.StreamConfig(name))
+			cfg := b.StreamConfig(name)
+			if name == LogStream {
+				cfg.Metadata[idKey] = rand.Text()
+			}
+			s, err = b.JS.CreateStream(ctx, cfg)
 		}
 		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			return ErrAgain

@@ -46,7 +46,7 @@ func NewConsumer(ctx context.Context, b *broker.Broker, class task.Class, queues
 		Durable: broker.ExecutorsPrefix + string(class), FilterSubject: broker.DueSubject(task.Route{Queue: "*", Class: class}),
 		// The writer repeats an offer that nobody claims, so a new consumer needs no old ones.
 		DeliverPolicy: jetstream.DeliverNewPolicy, AckPolicy: jetstream.AckExplicitPolicy,
-		AckWait: 5 * time.Second, MaxDeliver: 3, MaxAckPending: 10_000, InactiveThreshold: time.Hour,
+		AckWait: 5 * time.Second, MaxDeliver: 3, MaxAckPending: broker.MaxAckPending, InactiveThreshold: time.Hour,
 	}}
 	if queues = slices.Compact(slices.Sorted(slices.Values(queues))); len(queues) > 0 {
 		sum := sha256.Sum256([]byte(strings.Join(queues, " ")))
@@ -63,6 +63,12 @@ func (c *Consumer) ensure(ctx context.Context, patience time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	consumer, err := c.broker.JS.CreateOrUpdateConsumer(ctx, broker.LogStream, c.config)
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == jetstream.JSErrCodeConsumerCreate {
+		// It has a setting that NATS cannot change. Nothing is lost with it: the writer repeats its offers.
+		if c.broker.JS.DeleteConsumer(ctx, broker.LogStream, c.config.Durable) == nil {
+			consumer, err = c.broker.JS.CreateOrUpdateConsumer(ctx, broker.LogStream, c.config)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("make the consumer %s: %w", c.config.Durable, err)
 	}
