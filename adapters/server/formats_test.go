@@ -74,6 +74,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		checkSample(t, opened, &want)
 
 		restored := sampleServer(t)
+		restored.Set(want.Time)
 		backup, err := os.ReadFile(filepath.Join(dir, "backup"))
 		must(t, err)
 		_, err = restored.Config.Restore(t.Context(), bytes.NewReader(backup), sampleKey, "")

@@ -30,7 +30,19 @@ type Restored struct {
 // Restore puts a backup into an empty store. It reads the file twice, and writes
 // nothing unless the file is whole and the secret key, if it is given or in the
 // folder, is the backup's.
-func (s Store) Restore(ctx context.Context, file io.ReadSeeker, secretKey, reason string) (done Restored, err error) {
+func (s Store) Restore(ctx context.Context, file io.ReadSeeker, secretKey, reason string) (Restored, error) {
+	return s.restore(ctx, file, secretKey, reason, time.Now)
+}
+
+// Restore is the store's, by the server's own clock.
+func (c *Config) Restore(ctx context.Context, file io.ReadSeeker, secretKey, reason string) (Restored, error) {
+	if c.Now == nil {
+		return c.Store.Restore(ctx, file, secretKey, reason)
+	}
+	return c.restore(ctx, file, secretKey, reason, c.Now)
+}
+
+func (s Store) restore(ctx context.Context, file io.ReadSeeker, secretKey, reason string, now func() time.Time) (done Restored, err error) {
 	if done.Summary, err = backup.Check(file); err != nil {
 		return done, err
 	}
@@ -62,7 +74,7 @@ func (s Store) Restore(ctx context.Context, file io.ReadSeeker, secretKey, reaso
 	}
 	defer b.Close()
 	if _, err = file.Seek(0, io.SeekStart); err == nil {
-		err = backup.Restore(ctx, file, eventlog.Log{Broker: b}, ledger.Origin{Actor: "belfry", Via: "restore", Reason: reason}, time.Now())
+		err = backup.Restore(ctx, file, eventlog.Log{Broker: b}, ledger.Origin{Actor: "belfry", Via: "restore", Reason: reason}, now())
 	}
 	if err == nil && done.HasKey {
 		err = folder.Write(datadir.KeyFile, secretKey)
