@@ -64,7 +64,7 @@ const twelve schedule.Month = "12"
 // window is a task's first and last day, as 2036-05-14.
 type window struct{ first, last string }
 
-// holds takes a day, or the start of one: a year or a month.
+// holds takes a day or a year.
 func (w window) holds(date string) bool {
 	return w.first[:len(date)] <= date && date <= w.last[:len(date)]
 }
@@ -124,8 +124,8 @@ func (l dayList) fill(rule *schedule.DayRule, e *tickTockDays, life window) [6]s
 		switch {
 		case index < 0:
 			badMonth = "must be from 0 (January) to 11 (December), or a month's name"
-		case rule.Year != 0 && !life.holds(first.Format("2006-01")):
-			badMonth = first.Format("January 2006") + " is not between the start and the end; months count from 0"
+		case rule.Year != 0 && first.Format("2006-01") < life.first[:len("2006-01")]: // Tick-Tock holds only the year to the end
+			badMonth = first.Format("January 2006") + " is before the start; months count from 0"
 		default:
 			rule.Month, longest = cmp.Or(rule.Month, schedule.Month(months[index])), first.AddDate(0, 1, -1).Day()
 		}
