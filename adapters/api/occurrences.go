@@ -52,7 +52,7 @@ func List(plan *schedule.Schedule, from string, count int, now time.Time) (all O
 	}
 	all = Occurrences{Description: plan.Describe(), Occurrences: append([]schedule.Occurrence{}, plan.Preview(now, cmp.Or(count, DefaultPreview))...)}
 	if n := len(all.Occurrences); n > 0 {
-		all.Warning = plan.CalendarWarning(all.Occurrences[n-1].At)
+		all.Warning = plan.Warning(all.Occurrences[n-1].At)
 	}
 	return all, nil
 }

@@ -48,7 +48,7 @@ func (c *checker) check(ctx context.Context, spec task.Spec, previous *schedule.
 	if err != nil {
 		return err
 	}
-	plan, err := schedule.Compile(spec.Schedule, days)
+	plan, err := schedule.CompileEdit(spec.Schedule, previous, days)
 	if err != nil {
 		return err
 	}

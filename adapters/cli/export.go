@@ -49,11 +49,14 @@ func (c *exportCommand) Run(ctx context.Context, server *client.Client) error {
 	out := bufio.NewWriter(os.Stdout)
 	file := taskfile.NewWriter(out)
 	for _, t := range named {
-		if t.Status == task.Active {
-			file.Task(t)
-		} else {
-			file.Task(t, "It was "+string(t.Status)+" when it was exported.")
+		var comments []string
+		if t.Status != task.Active {
+			comments = append(comments, "It was "+string(t.Status)+" when it was exported.")
 		}
+		if warning := t.Schedule.CronWarning(); warning != "" {
+			comments = append(comments, "Warning: "+warning+".")
+		}
+		file.Task(t, comments...)
 	}
 	return cmp.Or(file.Close(), out.Flush())
 }

@@ -16,11 +16,12 @@ import (
 // scheduleFlags spell a schedule.
 type scheduleFlags struct {
 	Cron        string    `xor:"kind" placeholder:"LINE" help:"By a cron line, such as '0 9 * * MON' or @daily."`
-	Every       string    `xor:"kind" placeholder:"TIME" help:"At an interval, such as 5s, 15m, 1d or 1mo."`
+	Every       string    `xor:"kind" placeholder:"TIME" help:"At an interval, such as 5s, 15m, 1d, 1mo or PT10M."`
 	At          string    `xor:"kind" placeholder:"WHEN" help:"Once, such as '2031-03-05 09:00' or 'tomorrow 09:00'."`
 	In          string    `xor:"kind" placeholder:"TIME" help:"Once, this long from now."`
 	AfterFinish string    `xor:"kind" placeholder:"TIME" help:"This long after each run has ended."`
 	RRule       string    `xor:"kind" name:"rrule" placeholder:"RULE" help:"By an iCalendar rule, such as 'FREQ=MONTHLY;BYDAY=-1FR;BYHOUR=9'."`
+	Dialect     string    `placeholder:"SYSTEM" help:"How to read --cron, where they differ: vixie, quartz, spring or aws."`
 	Timezone    string    `placeholder:"ZONE" aliases:"tz" help:"Such as Europe/Lisbon. Yours by default."`
 	Start       string    `placeholder:"WHEN" help:"Not before this."`
 	End         string    `placeholder:"WHEN" help:"Not after this."`
@@ -34,7 +35,7 @@ type scheduleFlags struct {
 func (f *scheduleFlags) given() (schedule.Spec, error) {
 	s := schedule.Spec{
 		Cron: f.Cron, Every: f.Every, At: f.At, AfterFinish: f.AfterFinish, RRule: strings.ReplaceAll(f.RRule, `\n`, "\n"),
-		Timezone: f.Timezone, Start: f.Start, End: f.End, Calendar: f.Calendar, Roll: f.Roll,
+		Dialect: schedule.Dialect(f.Dialect), Timezone: f.Timezone, Start: f.Start, End: f.End, Calendar: f.Calendar, Roll: f.Roll,
 	}
 	for _, rule := range f.Only {
 		s.Only = append(s.Only, rule.DayRule)

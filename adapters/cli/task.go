@@ -154,6 +154,8 @@ func briefSchedule(s schedule.Spec) string {
 		return "every " + s.Every
 	case s.AfterFinish != "":
 		return s.AfterFinish + " after each run"
+	case s.Dialect != "":
+		return s.Cron + " (" + string(s.Dialect) + ")"
 	}
 	return cmp.Or(s.Cron, strings.Join(strings.Fields(s.RRule), " "))
 }

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 	"github.com/thlib/go-timezone-local/tzlocal"
 
@@ -14,6 +16,17 @@ import (
 )
 
 var clockOnly = regexp.MustCompile(`^\d\d:\d\d(:\d\d)?$`)
+
+// durationFlag lets a flag of the type time.Duration take all that a task's durations do.
+func durationFlag(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	d, err := schedule.ParseDuration(text)
+	target.SetInt(int64(d))
+	return err
+}
 
 // callerZone is the IANA name of the zone that the caller's clock shows.
 func callerZone() (string, error) {

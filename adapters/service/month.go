@@ -49,7 +49,7 @@ func (s *Service) Month(c *Caller, spec schedule.Spec, ref, month string) (v api
 	for i := range v.Days {
 		o.mark(&v.Days[i])
 	}
-	v.Warning = o.plan.CalendarWarning(v.Days[len(v.Days)-1].Date)
+	v.Warning = o.plan.Warning(v.Days[len(v.Days)-1].Date)
 	return v, nil
 }
 
@@ -73,7 +73,7 @@ func (s *Service) outlook(c *Caller, spec schedule.Spec, ref string, days *sched
 		previous, o.left = new(t.Spec().Schedule), runsLeft(int(spec.Count), t.Used)
 	}
 	if spec = spec.WithDefaults(o.from, s.cfg.Zone, previous); previous == nil || !previous.Equal(spec) {
-		if o.plan, err = schedule.Compile(spec, days); err == nil && o.plan.Once() {
+		if o.plan, err = schedule.CompileEdit(spec, previous, days); err == nil && o.plan.Once() {
 			o.from = time.Time{} // it runs even if its time has passed
 		}
 		return o, err

@@ -165,6 +165,9 @@ func makeWay(spec task.Spec, patch *task.Spec) task.Spec {
 		// The start and the zone come back as defaults, where they suit the new kind.
 		old := spec.Schedule
 		spec.Schedule = schedule.Spec{End: old.End, Count: old.Count, Only: old.Only, Except: old.Except, Calendar: old.Calendar, Roll: old.Roll}
+		if p.Cron != "" {
+			spec.Schedule.Dialect = old.Dialect
+		}
 	}
 	if a, p := spec.Action, patch.Action; p != (task.Action{}) &&
 		(a.Jar == nil || p.Jar == nil) && (a.Command == nil || p.Command == nil) && (a.HTTP == nil || p.HTTP == nil) && (a.NATS == nil || p.NATS == nil) {

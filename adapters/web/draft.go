@@ -53,6 +53,7 @@ func (d *draft) bindings() []binding {
 	all := []binding{
 		bindWord("name", &d.Name), bindText("description", &d.Description), bindWord("when", &d.when), bindWord("does", &d.does),
 
+		bindWord("schedule.dialect", &s.Dialect),
 		bindWord("schedule.timezone", &s.Timezone), bindWord("schedule.start", &s.Start), bindWord("schedule.end", &s.End),
 		bindNumber("schedule.count", (*int)(&s.Count)), bindWord("schedule.calendar", &s.Calendar), bindWord("schedule.roll", &s.Roll),
 		bindLines("schedule.only", &s.Only, writeDayRule, readDayRule), bindLines("schedule.except", &s.Except, writeDayRule, readDayRule),
@@ -94,6 +95,9 @@ func (d *draft) apply(form url.Values) error {
 		if kind != d.when {
 			*rule = ""
 		}
+	}
+	if d.when != "cron" {
+		d.Schedule.Dialect = ""
 	}
 	return nil
 }

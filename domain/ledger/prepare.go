@@ -46,7 +46,7 @@ func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
 	if days != nil {
 		save.Calendar = s.Calendar(spec.Schedule.Calendar).Saved
 	}
-	plan, err := schedule.Compile(spec.Schedule, days)
+	plan, err := schedule.CompileEdit(spec.Schedule, previous, days)
 	if err != nil {
 		return save, err
 	}

@@ -8,9 +8,10 @@ import (
 func (s *State) TaskView(t *task.Task) task.View {
 	v := t.View()
 	v.Owner = s.OwnerName(t.Owner)
+	v.Warning = v.Schedule.CronWarning()
 	if v.Schedule.Calendar != "" && t.Due() != 0 {
 		if plan, err := s.ScheduleOf(t); err == nil {
-			v.Warning = plan.CalendarWarning(t.Next.Time())
+			v.Warning = plan.Warning(t.Next.Time())
 		}
 	}
 	return v

@@ -10,7 +10,14 @@ import (
 // Compile checks a spec and does all the work that could take long, under a
 // budget. cal is the calendar that the spec names, or nil. Errors are
 // [*problem.Error].
-func Compile(spec Spec, cal *Calendar) (*Schedule, error) {
+func Compile(spec Spec, cal *Calendar) (*Schedule, error) { return CompileEdit(spec, nil, cal) }
+
+// CompileEdit is [Compile] for a spec that replaces previous, which may be nil. An
+// ambiguous cron line that is stored already may stay, and keeps its times.
+func CompileEdit(spec Spec, previous *Spec, cal *Calendar) (*Schedule, error) {
+	if err := spec.checkNewCron(previous); err != nil {
+		return nil, err
+	}
 	s, counted, err := build(&spec, cal)
 	if err != nil || s.plan == nil {
 		return s, err
@@ -49,6 +56,9 @@ type countedRule struct {
 func build(spec *Spec, cal *Calendar) (*Schedule, []countedRule, error) {
 	k, err := spec.kind()
 	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := spec.dialect(); err != nil {
 		return nil, nil, err
 	}
 	loc, err := ParseZone(spec.Timezone)
@@ -152,7 +162,7 @@ func (p *plan) setInterval(start moment) (err error) {
 }
 
 func (p *plan) setCron() error {
-	line, err := parseCron(p.spec.Cron)
+	line, err := p.spec.cronLine()
 	if err == nil {
 		p.rules = []*rule{line.rule()}
 	}
@@ -212,16 +222,18 @@ func (p *plan) setDayRules() (err error) {
 		return problem.Field("schedule", "there are %d day rules, and the limit is %d", n, maxDayRules).
 			Try("put long lists of days off in a calendar")
 	}
-	life := lifetime{minDay, maxDay}
+	life := lifetime{first: minDay, last: maxDay}
 	if began := p.began(); began != minMicro {
 		life.first = localDay(p.loc, began)
 	}
-	end := p.end
-	if p.spec.End == "" && p.spec.Every != "" && p.spec.Count > 0 {
-		end = p.period.after(p.origin, int64(p.spec.Count-1), p.loc)
+	if p.end < maxMicro {
+		life.last = localDay(p.loc, p.end)
 	}
-	if end < maxMicro {
-		life.last = localDay(p.loc, end)
+	life.lastFrom = life.last
+	if p.spec.End == "" && p.spec.Every != "" && p.spec.Count > 0 {
+		if end := p.period.after(p.origin, int64(p.spec.Count-1), p.loc); end < maxMicro {
+			life.lastFrom = localDay(p.loc, end)
+		}
 	}
 	if p.only, err = newDayList("only", p.spec.Only, life); err != nil {
 		return err

@@ -1,21 +1,14 @@
 package schedule
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"math/bits"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-
-	cron "github.com/netresearch/go-cron"
 )
 
 const maxCronText = 1024
 
+// The fields of a cron line, in Quartz's order.
 const (
 	cronSecond = iota
 	cronMinute
@@ -23,184 +16,176 @@ const (
 	cronDay
 	cronMonth
 	cronWeekday
+	cronYear
 )
 
-var (
-	cronParser = cron.MustNewParser(cron.Second | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Extended)
+// cronText is a line's fields in lower case, with those that it leaves out filled in.
+type cronText [cronYear + 1]string
 
-	cronFields = [...]struct {
-		name, values string
-		// last is the greatest value and size the number of distinct ones.
-		first, last, size int
-	}{
-		{"second", "0-59", 0, 59, 60}, {"minute", "0-59", 0, 59, 60}, {"hour", "0-23", 0, 23, 24},
-		{"day of the month", "1-31, L, L-3, LW or 15W", 1, 31, 31}, {"month", "1-12 or JAN-DEC", 1, 12, 12},
-		{"weekday", "0-7, SUN-SAT, 5L or 5#3", 0, 7, 7},
-	}
-	cronMacros = map[string]string{
-		"@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *", "@monthly": "0 0 1 * *", "@weekly": "0 0 * * 0",
-		"@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *",
-	}
-	lastWeekday = regexp.MustCompile(`\b([0-7]|sun|mon|tue|wed|thu|fri|sat)l\b`)
-	// fullName finds the tail of a name written out, which the library does not know.
-	fullName = regexp.MustCompile(`\b(?:(sun|mon|fri)day|(tue)sday|(wed)nesday|(thu)rsday|(sat)urday|(jan|feb)r?uary|` +
-		`(mar)ch|(apr)il|(jun)e|(jul)y|(aug)ust|(sep)tember|(oct)ober|(nov|dec)ember)\b`)
-)
+func (t *cronText) starred(field int) bool { return t[field][0] == '*' || t[field][0] == '?' }
+
+var cronMacros = map[string]string{
+	"@yearly": "0 0 0 1 1 *", "@annually": "0 0 0 1 1 *", "@monthly": "0 0 0 1 * *", "@weekly": "0 0 0 * * 0",
+	"@daily": "0 0 0 * * *", "@midnight": "0 0 0 * * *", "@hourly": "0 0 * * * *",
+}
 
 // cronLine is a parsed cron line.
 type cronLine struct {
-	fields []string // always six
-	sets   *cron.SpecSchedule
+	seconds, minutes, hours, months uint64
+	days                            cronDays
+	years                           []int // sorted, or nil for all
+	// frequent means that the hour field starts with a star.
+	frequent bool
+	// daysKey is the same for lines that have the same days and months.
+	daysKey string
+	// stray refuses a range that passes its field's end, such as the hours 24-6. Only a stored line may have one.
+	stray error
 }
 
-func parseCron(text string) (cronLine, error) {
+// parseCron reads a line as one dialect does. No dialect is Vixie's reading, less
+// the steps that are longer than their field.
+func parseCron(text string, d Dialect) (cronLine, error) {
 	if len(text) > maxCronText {
 		return cronLine{}, invalid("the line is longer than %d characters", maxCronText)
 	}
 	text = keyword(text)
-	if strings.HasPrefix(text, "@") {
-		line, ok := cronMacros[text]
-		if !ok {
-			return cronLine{}, invalid("%.40q is not a known macro", text).
-				Try("use @yearly, @monthly, @weekly, @daily or @hourly; for an interval, set every")
-		}
-		text = line
+	fields, err := splitCron(text, d)
+	var line cronLine
+	if err == nil {
+		line, err = fields.parse(d)
 	}
-	if strings.Contains(text, "@") {
-		return cronLine{}, invalid("a macro such as @daily must be the whole line")
+	if err != nil {
+		return line, nameForeignCron(text, err)
 	}
-	if strings.Contains(text, "tz=") {
-		return cronLine{}, invalid("the line names a time zone").Try("put the zone in timezone")
+	return line, nil
+}
+
+func splitCron(text string, d Dialect) (t cronText, err error) {
+	if d == AWS {
+		text = awsWrapper.ReplaceAllString(text, "$1")
+	}
+	macro, isMacro := cronMacros[text]
+	switch {
+	case isMacro && d.quartzLike():
+		return t, invalid("%s has no macros such as %s", d.title(), text).Try("leave dialect out")
+	case isMacro:
+		text = macro
+	case strings.HasPrefix(text, "@"):
+		return t, invalid("%.40q is not a known macro", text).
+			Try("use @yearly, @monthly, @weekly, @daily or @hourly; for an interval, set every")
+	case strings.Contains(text, "@"):
+		return t, invalid("a macro such as @daily must be the whole line")
+	case strings.Contains(text, "tz="):
+		return t, invalid("the line names a time zone").Try("put the zone in timezone")
 	}
 	fields := strings.Fields(text)
-	if len(fields) == 5 {
+	switch n := len(fields); {
+	case d == AWS && n != 6:
+		return t, invalid("an AWS cron line has 6 fields, but this has %d", n).
+			Try("write minute, hour, day of the month, month, weekday and year, as in 0 9 ? * MON *, or change dialect")
+	case d == Quartz && n != 6 && n != 7:
+		return t, invalid("a Quartz cron line has 6 fields, or 7 with a year last, but this has %d", n).
+			Try("write second, minute, hour, day of the month, month and weekday, as in 0 0 9 ? * MON, or change dialect")
+	case d == Spring && n != 6:
+		return t, invalid("a Spring cron line has 6 fields, but this has %d", n).
+			Try("write second, minute, hour, day of the month, month and weekday, as in 0 0 9 * * MON, or change dialect")
+	case d != Quartz && n != 5 && n != 6:
+		return t, invalid("a cron line has 5 fields, or 6 with seconds first, but this has %d", n).
+			Try("write minute, hour, day of the month, month and weekday, as in 0 9 * * MON")
+	case d == AWS || n == 5:
 		fields = slices.Insert(fields, 0, "0")
 	}
-	if len(fields) != 6 {
-		return cronLine{}, invalid("a cron line has 5 fields, or 6 with seconds first, but this has %d", len(fields)).
-			Try("write minute, hour, day of the month, month and weekday, as in 0 9 * * MON")
-	}
-	plain := make([]string, len(fields))
-	for i, field := range fields {
-		var err error
-		if plain[i], err = librarySpelling(i, field); err != nil {
-			return cronLine{}, cronFieldError(i, field, err)
-		}
-	}
-	parsed, err := cronParser.Parse(strings.Join(plain, " "))
-	if err == nil {
-		return cronLine{fields, parsed.(*cron.SpecSchedule)}, nil
-	}
-	for i, field := range plain {
-		if _, err := fieldValues(i, field); err != nil {
-			return cronLine{}, cronFieldError(i, fields[i], err)
-		}
-	}
-	return cronLine{}, invalid("%.200s", err.Error())
+	t[cronYear] = "*"
+	copy(t[:], fields)
+	return t, nil
 }
 
-// librarySpelling rewrites what the library would refuse or misread.
-func librarySpelling(i int, field string) (string, error) {
-	if i >= cronMonth && len(field) > 3 {
-		field = fullName.ReplaceAllStringFunc(field, func(name string) string { return name[:3] })
+func (t *cronText) parse(d Dialect) (cronLine, error) {
+	line := cronLine{frequent: t.starred(cronHour)}
+	for i, text := range t {
+		field := cronFieldOf(i, d)
+		if err := line.setField(field, text); err != nil {
+			return line, field.refuse(text, err)
+		}
 	}
-	if i == cronWeekday && strings.Contains(field, "l") {
-		field = lastWeekday.ReplaceAllString(field, "$1#L")
+	switch d {
+	case Quartz, AWS:
+		if (t[cronDay] == "?") == (t[cronWeekday] == "?") {
+			return line, invalid("%s needs a ? in exactly one of the day of the month and the weekday", d.title()).
+				Try("write ? in the one that does not matter")
+		}
+		line.days.keepEarliestNth()
+	case Spring:
+		line.days.skipsClosingSunday = true
+	case Vixie:
+		line.days.either = !t.starred(cronDay) && !t.starred(cronWeekday)
+	default:
+		line.days.either = !t.starred(cronDay) && !t.starred(cronWeekday) && !listsStar(t[cronDay]) && !listsStar(t[cronWeekday])
 	}
-	items := strings.Split(field, ",")
-	for n, item := range items {
-		span, step, stepped := strings.Cut(item, "/")
+	if !t.everyDay() {
+		line.daysKey = "cron " + string(d) + " " + strings.Join(t[cronDay:cronYear], " ")
+	}
+	return line, nil
+}
+
+func (t *cronText) everyDay() bool {
+	return !slices.ContainsFunc(t[cronDay:cronYear], func(field string) bool { return field != "*" && field != "?" })
+}
+
+// listsStar finds a whole star later in a list, as in 5,*. With no dialect, that too leaves the day to the other field.
+var listsStar = regexp.MustCompile(`,[*?](/\+?0*1)?(,|$)`).MatchString
+
+func (c *cronLine) setField(f cronField, text string) error {
+	if f.index == cronYear && text == "*" {
+		return nil
+	}
+	if err := f.checkList(text); err != nil {
+		return err
+	}
+	sets := [...]*uint64{&c.seconds, &c.minutes, &c.hours, &c.days.dates, &c.months, &c.days.weekdays}
+	for item := range strings.SplitSeq(text, ",") {
 		var err error
 		switch {
-		case span == "":
-			err = errors.New("a value is missing")
-		case len(span) > 1 && strings.ContainsAny(span, "*?"):
-			err = errors.New("a star cannot be part of a range")
-		case stepped:
-			items[n], err = listSteps(i, span, step)
+		case f.index == cronDay && isSpecialDate(item):
+			err = c.days.addSpecialDate(f, item)
+		case f.index == cronWeekday && isSpecialWeekday(item):
+			err = c.days.addSpecialWeekday(f, item)
+		case f.index == cronYear:
+			err = f.expand(item, func(year int) { c.years = append(c.years, year) })
+		default:
+			add := func(value int) { *sets[f.index] |= 1 << f.bit(value) }
+			err = f.expand(item, add)
+			if err != nil && f.dialect == "" && f.expandStray(item, add) {
+				c.stray, err = f.refuse(text, err), nil
+			}
 		}
 		if err != nil {
-			return "", err
+			return err
 		}
 	}
-	return strings.Join(items, ","), nil
+	slices.Sort(c.years)
+	c.years = slices.Compact(c.years)
+	return nil
 }
 
-// listSteps writes out a stepped range. The library refuses one with a single
-// value, such as */60 or 45/15, and counts Sunday twice in FRI-TUE/2.
-func listSteps(i int, span, stepText string) (string, error) {
-	field := cronFields[i]
-	step, err := strconv.Atoi(stepText)
-	if err != nil || step < 1 || step > field.size {
-		return "", fmt.Errorf("a step is 1 to %d and starts afresh in each cycle, so a longer interval needs every", field.size)
-	}
-	from, _, isRange := strings.Cut(span, "-")
-	switch {
-	case (span == "*" || span == "?") && step < field.size:
-		return "*/" + stepText, nil
-	case span == "*" || span == "?":
-		return strconv.Itoa(field.first), nil
-	case !isRange:
-		span += "-" + strconv.Itoa(field.last)
-	}
-	start, startErr := fieldValues(i, from)
-	values, spanErr := fieldValues(i, span)
-	if err := cmp.Or(startErr, spanErr); err != nil {
-		return "", err
-	}
-	if start == 0 {
-		return "", errors.New("a step cannot follow L, W or #")
-	}
-	var list []string
-	for n := 0; n < field.size; n += step {
-		if value := (bits.TrailingZeros64(start)-field.first+n)%field.size + field.first; values>>value&1 != 0 {
-			list = append(list, strconv.Itoa(value))
-		}
-	}
-	return strings.Join(list, ","), nil
+// sameTimes reports whether two lines mean the same, however they are written.
+func (c cronLine) sameTimes(o cronLine) bool {
+	return c.seconds == o.seconds && c.minutes == o.minutes && c.hours == o.hours && c.months == o.months &&
+		slices.Equal(c.years, o.years) && c.days.same(o.days, c.months)
 }
-
-// fieldValues parses one field alone.
-func fieldValues(i int, field string) (uint64, error) {
-	parsed, err := cronParser.Parse(strings.Repeat("* ", i) + field + strings.Repeat(" *", cronWeekday-i))
-	if err != nil {
-		return 0, err
-	}
-	sets := parsed.(*cron.SpecSchedule)
-	return [...]uint64{sets.Second, sets.Minute, sets.Hour, sets.Dom, sets.Month, cron.NormalizeDOW(sets.Dow)}[i], nil
-}
-
-func cronFieldError(i int, field string, why error) error {
-	return invalid("the %s field %.40q is wrong: %.200s", cronFields[i].name, field, why.Error()).
-		Try("it takes %s, with lists, ranges and steps", cronFields[i].values)
-}
-
-func (c cronLine) starred(field int) bool { return strings.ContainsAny(c.fields[field][:1], "*?") }
-
-// eitherDay is Vixie cron's rule: a day need match only one of the two day
-// fields, unless one of them starts with a star.
-func (c cronLine) eitherDay() bool { return !c.starred(cronDay) && !c.starred(cronWeekday) }
 
 func (c cronLine) rule() *rule {
 	r := newRule()
-	r.hours, r.minutes, r.seconds = c.sets.Hour&everyHour, c.sets.Minute&wholeMinute, c.sets.Second&wholeMinute
-	if c.starred(cronHour) {
+	r.hours, r.minutes, r.seconds = c.hours, c.minutes, c.seconds
+	if c.frequent {
 		r.timing = byReading
 	}
-	if days := strings.Join(c.fields[cronDay:], " "); days != "* * *" {
-		r.dates = sharedPattern("cron "+days, c.days)
+	if c.daysKey != "" {
+		r.dates = sharedPattern(c.daysKey, func(year int) yearSet { return c.days.inYear(year, c.months) })
+	}
+	if c.years != nil {
+		r.years = c.years
+		r.firstWall, r.lastWall = newYear(c.years[0])*daySeconds, newYear(c.years[len(c.years)-1]+1)*daySeconds-1
 	}
 	return r
-}
-
-// days asks the library for midnights in UTC, where no clock changes.
-func (c cronLine) days(year int) (days yearSet) {
-	midnights := *c.sets
-	midnights.Hour, midnights.Minute, midnights.Second = 1, 1, 1
-	midnights.Location, midnights.MaxSearchYears, midnights.DowOrDom = time.UTC, 1, c.eitherDay()
-	t := dateOf(newYear(year)).Add(-time.Second)
-	for t = midnights.Next(t); t.Year() == year; t = midnights.Next(t) {
-		days.add(int64(t.YearDay() - 1))
-	}
-	return days
 }

@@ -166,7 +166,12 @@ type dayList struct {
 }
 
 // lifetime is the days among which nth counts. minDay and maxDay mean unknown.
-type lifetime struct{ first, last int64 }
+type lifetime struct {
+	first, last int64
+	// lastFrom is the day from which "last" counts back. Without an end it is where count
+	// would run out if no day were left out, so it must not bound any other search.
+	lastFrom int64
+}
 
 func newDayList(field string, rules []DayRule, life lifetime) (*dayList, error) {
 	if len(rules) == 0 {
@@ -203,6 +208,9 @@ func newDayList(field string, rules []DayRule, life lifetime) (*dayList, error) 
 }
 
 func (l lifetime) narrow(m dayMatch) (dayMatch, error) {
+	if m.nth == nthLast {
+		l.last = l.lastFrom
+	}
 	if m.nth == nthLast && l.last == maxDay {
 		return m, problem.Field(".nth", "last needs a schedule that ends").
 			Try("set end; for the last such day of each month, use cron or rrule")

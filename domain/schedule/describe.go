@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	cron "github.com/netresearch/go-cron"
 	"github.com/teambition/rrule-go"
 )
 
@@ -23,7 +22,7 @@ func (s *Schedule) Describe() string {
 	case kindAfterFinish:
 		rule = p.period.words() + " after each run ends"
 	case kindCron:
-		line, _ := parseCron(p.spec.Cron) // it compiled
+		line, _ := p.spec.cronLine() // it compiled
 		rule = line.words()
 	case kindRRule:
 		rule = s.recurrenceWords()
@@ -77,60 +76,6 @@ func (p *plan) intervalWords() string {
 		words += " on " + first.Weekday().String()
 	}
 	return words + " at " + clockText(p.origin.wall)
-}
-
-func (c cronLine) words() string {
-	const everyMonth, everyDate = 1<<13 - 2, 1<<32 - 2
-	times, listed := c.rule().timeWords()
-	months := "every month"
-	if set := c.sets.Month & everyMonth; set != everyMonth {
-		months = monthWords(set)
-	}
-	var dates, weekdays []string
-	if set := c.sets.Dom & everyDate; set != 0 {
-		dates = append(dates, "the "+rangeWords(set, ordinal))
-	}
-	for _, d := range c.sets.DomConstraints {
-		dates = append(dates, dayConstraintWords(d))
-	}
-	if set := cron.NormalizeDOW(c.sets.Dow) & everyWeekday; set != 0 {
-		weekdays = append(weekdays, weekdayWords(set))
-	}
-	for _, d := range c.sets.DowConstraints {
-		weekdays = append(weekdays, phrase("the", ordinal(d.N), time.Weekday(d.Weekday%7).String()))
-	}
-	anyDate, anyWeekday := c.sets.Dom&everyDate == everyDate, cron.NormalizeDOW(c.sets.Dow)&everyWeekday == everyWeekday
-	inMonths := strings.TrimSuffix("in "+months, "in every month")
-	switch {
-	case anyDate && anyWeekday, c.eitherDay() && (anyDate || anyWeekday):
-		if listed {
-			times += " every day"
-		}
-		return phrase(times, inMonths)
-	case anyDate && c.sets.DowConstraints == nil:
-		return phrase(times, "on", joinWords(weekdays), inMonths)
-	case anyDate:
-		return phrase(times, "on", joinWords(weekdays), "of", months)
-	case anyWeekday:
-		return phrase(times, "on", joinWords(dates), "of", months)
-	case c.eitherDay():
-		return phrase(times, "on", joinWords(dates), "of", months, "and also on", joinWords(weekdays), inMonths)
-	default:
-		return phrase(times, "on", joinWords(dates), "of", months, "if that falls on", joinWords(weekdays))
-	}
-}
-
-func dayConstraintWords(d cron.DomConstraint) string {
-	switch d.Type {
-	case cron.DomLastWeekday:
-		return "the last weekday"
-	case cron.DomNearestWeekday:
-		return "the weekday nearest the " + ordinal(d.N)
-	case cron.DomLastOffset:
-		return "the " + ordinal(-d.N-1) + " day"
-	default:
-		return "the last day"
-	}
 }
 
 func (s *Schedule) recurrenceWords() string {

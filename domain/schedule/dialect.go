@@ -1,12 +1,152 @@
 package schedule
 
-// Dialect names the system that a cron line was written for.
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belfry/belfry/domain/problem"
+)
+
+// Dialect names the system that a cron line was written for. Without one, a line
+// is read in the only way that the systems which accept it agree on.
 type Dialect string
 
 // The dialects.
 const (
-	Vixie  Dialect = "vixie"
+	// Vixie is the cron of Unix. It also takes a seconds field and the others' L, W, # and ?.
+	Vixie Dialect = "vixie"
+	// Quartz numbers weekdays from Sunday as 1, and may end with a year.
 	Quartz Dialect = "quartz"
+	// Spring runs only on days that match both day fields.
 	Spring Dialect = "spring"
-	AWS    Dialect = "aws"
+	// AWS is EventBridge's: Quartz without seconds, and always with a year.
+	AWS Dialect = "aws"
 )
+
+const chooseDialect = "choose one with schedule.dialect (--dialect on the command line)"
+
+func (s *Spec) dialect() (Dialect, error) {
+	d := Dialect(keyword(string(s.Dialect)))
+	switch {
+	case d == "":
+	case !slices.Contains([]Dialect{Vixie, Quartz, Spring, AWS}, d):
+		return d, problem.Field("schedule.dialect", "%.40q is not vixie, quartz, spring or aws", s.Dialect)
+	case s.Cron == "":
+		return d, problem.Field("schedule.dialect", "only a cron line has a dialect").Try("leave it out")
+	}
+	return d, nil
+}
+
+// title is the dialect's name in a sentence.
+func (d Dialect) title() string {
+	switch d {
+	case Quartz:
+		return "Quartz"
+	case Spring:
+		return "Spring"
+	case AWS:
+		return "AWS"
+	default:
+		return "cron"
+	}
+}
+
+// quartzLike reports whether weekdays are 1 to 7 from Sunday, and one day field must be a ?.
+func (d Dialect) quartzLike() bool { return d == Quartz || d == AWS }
+
+// cronLine reads the spec's line. With no dialect, Vixie's reading comes first, so a
+// stored line keeps its times even if [Compile] would refuse it as ambiguous.
+func (s *Spec) cronLine() (cronLine, error) {
+	d, err := s.dialect()
+	if err != nil {
+		return cronLine{}, err
+	}
+	line, err := parseCron(s.Cron, d)
+	if err == nil || d != "" {
+		return line, err
+	}
+	// Spring is not tried: all that it adds are steps such as */90, which never mean what they seem to.
+	for _, other := range []Dialect{Quartz, AWS} {
+		line, otherErr := parseCron(s.Cron, other)
+		if otherErr == nil || other == likelyDialect(s.Cron) {
+			return line, otherErr
+		}
+	}
+	return line, err
+}
+
+// likelyDialect picks whose refusal explains a line that no dialect accepts.
+func likelyDialect(text string) Dialect {
+	switch fields := strings.Fields(keyword(text)); {
+	case awsWrapper.MatchString(keyword(text)), len(fields) == 6 && (fields[2] == "?" || fields[4] == "?"):
+		return AWS
+	case len(fields) == 7:
+		return Quartz
+	}
+	return Vixie
+}
+
+var awsWrapper = regexp.MustCompile(`^cron\s*\((.*)\)$`)
+
+// reading is what a line means in one or more dialects.
+type reading struct {
+	line     cronLine
+	dialects []string
+}
+
+// ambiguity says how the dialects differ over the spec's line, or is empty if it
+// names a dialect or they agree.
+func (s *Spec) ambiguity() string {
+	// Only six fields can be read in two ways.
+	if keyword(string(s.Dialect)) != "" || len(strings.Fields(s.Cron)) != 6 {
+		return ""
+	}
+	var readings []reading
+	for _, d := range []Dialect{Quartz, Spring, AWS, ""} {
+		line, err := parseCron(s.Cron, d)
+		if err != nil {
+			continue
+		}
+		i := slices.IndexFunc(readings, func(r reading) bool { return r.line.sameTimes(line) })
+		if i < 0 {
+			i, readings = len(readings), append(readings, reading{line: line})
+		}
+		readings[i].dialects = append(readings[i].dialects, string(cmp.Or(d, Vixie)))
+	}
+	if len(readings) < 2 {
+		return ""
+	}
+	each := make([]string, len(readings))
+	for i, r := range readings {
+		each[i] = "as " + strings.Join(r.dialects, " or ") + " it runs " + r.line.words()
+	}
+	return strings.Join(each, "; ")
+}
+
+// checkNewCron refuses a line that the dialects read differently, or that has a stray
+// range, unless it is the stored one.
+func (s *Spec) checkNewCron(previous *Spec) error {
+	words := func(spec *Spec) []string { return strings.Fields(keyword(spec.Cron)) }
+	if s.Cron == "" || previous != nil && previous.Dialect == "" && slices.Equal(words(previous), words(s)) {
+		return nil
+	}
+	if readings := s.ambiguity(); readings != "" {
+		return problem.Field("schedule.cron", "%.80q can be read in more than one way: %s", s.Cron, readings).Try(chooseDialect)
+	}
+	if line, _ := s.cronLine(); line.stray != nil { // any other fault is for build to report
+		return at("schedule.cron", line.stray)
+	}
+	return nil
+}
+
+// CronWarning points out a stored line that names no dialect although the
+// dialects read it differently. It is empty for any other schedule.
+func (s Spec) CronWarning() string {
+	readings := s.ambiguity()
+	if readings == "" {
+		return ""
+	}
+	return "the cron line is read as vixie, which may not be what was meant: " + readings + "; " + chooseDialect
+}

@@ -28,6 +28,16 @@ func (s *Schedule) Preview(from time.Time, n int) []Occurrence {
 	return occurrences
 }
 
+// Warning says what is doubtful about the schedule's times up to the given one: an
+// ambiguous cron line, or a calendar that has run out of dates. It is usually empty.
+func (s *Schedule) Warning(upTo time.Time) string {
+	if s.plan == nil {
+		return ""
+	}
+	warnings := []string{s.CalendarWarning(upTo), s.plan.spec.CronWarning()}
+	return strings.Join(slices.DeleteFunc(warnings, func(text string) bool { return text == "" }), "; also, ")
+}
+
 func clockText(wall int64) string {
 	return strings.TrimSuffix(time.Unix(wall, 0).UTC().Format(time.TimeOnly), ":00")
 }

@@ -52,7 +52,9 @@ func FuzzCron(f *testing.F) {
 		f.Add(c.Schedule.Cron)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		checkSpec(t, schedule.Spec{Cron: text, Calendar: "pt", Roll: "next"})
+		for _, dialect := range []schedule.Dialect{"", schedule.Vixie, schedule.Quartz, schedule.Spring, schedule.AWS} {
+			checkSpec(t, schedule.Spec{Cron: text, Dialect: dialect, Calendar: "pt", Roll: "next"})
+		}
 	})
 }
 

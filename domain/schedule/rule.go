@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"math/bits"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,6 +23,7 @@ const everyHour = 1<<24 - 1
 // rule is one recurrence: a cron line, an interval, an RRULE or an EXRULE.
 type rule struct {
 	dates *datePattern
+	years []int // sorted, or nil for all
 	// cycle and interval keep every nth day, week, month or year, counted from
 	// the period numbered anchor. A rule with a grid has no use for them.
 	cycle            cycle
@@ -123,6 +125,9 @@ func (r *rule) lastDay() int64  { return min(dayOf(r.lastWall), dayOf(r.last)+1)
 // days includes every day of the year on which the rule fires. It may include
 // more, near the rule's ends and with a grid.
 func (r *rule) days(year int) yearSet {
+	if !r.hasYear(year) {
+		return yearSet{}
+	}
 	first := newYear(year)
 	var reached yearSet
 	reached.addRange(r.firstDay()-first, r.lastDay()-first+1)
@@ -149,6 +154,11 @@ func (r *rule) days(year int) yearSet {
 		return days
 	}
 	return days.and(inStep)
+}
+
+func (r *rule) hasYear(year int) bool {
+	_, found := slices.BinarySearch(r.years, year)
+	return found || r.years == nil
 }
 
 // yearCost is roughly the nanoseconds that days takes.
@@ -184,6 +194,9 @@ func (r *rule) paint(v view, put func(minute int64, seconds uint64)) (cost int64
 	midnight := v.day * daySeconds
 	v = v.within(r.first, r.last).between(r.firstWall-midnight, r.lastWall-midnight+1)
 	if v.empty() || !r.dates.has(v.day) || r.interval > 1 && (r.cycle.number(v.day)-r.anchor)%r.interval != 0 {
+		return 50
+	}
+	if r.years != nil && !r.hasYear(yearOf(v.day)) {
 		return 50
 	}
 	cost = 80

@@ -17,8 +17,8 @@ type Spec struct {
 	At          string    `json:"at,omitempty" doc:"Run once at this time: RFC 3339, or a local time read in timezone."`
 	Every       string    `json:"every,omitempty" doc:"A fixed grid from start. 90s, 15m and 2h are elapsed time; 3d, 2w, 1mo and 1y keep the wall-clock time."`
 	AfterFinish string    `json:"after_finish,omitempty" doc:"Run this long after the last run ended; the first, this long after start."`
-	Cron        string    `json:"cron,omitempty" doc:"A cron line of 5 fields, or 6 with seconds first, or a macro such as @daily."`
-	Dialect     Dialect   `json:"dialect,omitempty" enum:"vixie,quartz,spring,aws" doc:"Whose cron it is. Needed only where they differ."`
+	Cron        string    `json:"cron,omitempty" doc:"A cron line of 5 fields, 6 with seconds, 7 with a year, or a macro like @daily."`
+	Dialect     Dialect   `json:"dialect,omitempty" enum:"vixie,quartz,spring,aws" doc:"How to read cron, where these systems differ."`
 	RRule       string    `json:"rrule,omitempty" doc:"iCalendar lines (DTSTART, RRULE, RDATE, EXDATE, EXRULE), or a bare FREQ=... rule."`
 	Timezone    string    `json:"timezone,omitempty" doc:"An IANA name such as Europe/Lisbon, or a fixed offset such as +05:30."`
 	Start       string    `json:"start,omitempty" doc:"The first moment of the schedule, included. Defaults to the task's creation."`

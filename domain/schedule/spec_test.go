@@ -69,6 +69,9 @@ func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]string{
 		"500ms": "500ms", " 1H 30m ": "1h30m0s", "1w2d": "216h0m0s", "1.5h": "1h30m0s", "10 minutes": "10m0s", "0": "0s",
 		"1mo": "length varies", "-1s": "not a duration", "": "not a duration", "5x": "not a unit", "99999999999h": "200 years",
+		"PT10M": "10m0s", "pt1h30m": "1h30m0s", "P2DT3H4M": "51h4m0s", "PT20.345S": "20.345s", "PT0,5S": "500ms", "P1W": "168h0m0s",
+		"PT0S": "0s", "P0Y0M0DT0H10M0S": "10m0s", "P1M": "length varies", "P": "not a duration", "PT": "not a duration",
+		"PT-6H": "not a duration", "P10S": "not a duration",
 	} {
 		if d, err := schedule.ParseDuration(text); !strings.Contains(fmt.Sprint(d, " ", err), want) || err == nil && d.String() != want {
 			t.Errorf("%q: %v, %v", text, d, err)

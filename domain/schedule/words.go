@@ -204,15 +204,20 @@ func (r DayRule) words() string {
 		within = "in " + within
 	}
 	switch {
-	case m.day != 0 && noun == "day" && m.nth == 0:
+	case m.day != 0 && noun == "day":
 		noun = "the " + ordinal(m.day)
 	case m.day != 0:
-		noun = strings.TrimPrefix(noun+" the ", "day the ") + ordinal(m.day)
+		noun = noun + " the " + ordinal(m.day)
 	case m.nth == 0:
 		noun += "s"
 	}
-	if m.nth != 0 {
-		noun = phrase("the schedule's", ordinal(m.nth), noun)
+	switch {
+	case m.nth == 0:
+		return phrase(noun, within)
+	case m.day == 0:
+		return phrase("the schedule's", ordinal(m.nth), noun, within)
+	default:
+		times := map[int]string{1: "first", 2: "second", 3: "third", 4: "fourth", nthLast: "last"}
+		return phrase(noun, within, "(only the", times[m.nth], "time that it comes)")
 	}
-	return phrase(noun, within)
 }

@@ -106,7 +106,7 @@ func readDuration(location, text string, into *time.Duration) error {
 	}
 	d, err := schedule.ParseDuration(text)
 	if err != nil || d < time.Millisecond {
-		return problem.Field(location, "%q is not a duration above zero", text).Try("write it like 90s, 15m, 2h or 1d")
+		return problem.Field(location, "%q is not a duration above zero", text).Try("write it like 90s, 15m, 2h, 1d or PT10M")
 	}
 	*into = d
 	return nil

@@ -219,7 +219,7 @@ func TestEditedThroughV1(t *testing.T) {
 	c.uploadAs("f")
 	c.uploadAs("g")
 	id := c.save("POST", "/task", strings.Replace(daily, "{", `{"timezone": "WET", `, 1))
-	c.Admin.Must(http.StatusOK, "PATCH", "/v1/tasks/"+id, `{"timeout": "1h", "schedule": {"every": "1h30m", "timezone": "Asia/Tokyo",
+	c.Admin.Must(http.StatusOK, "PATCH", "/v1/tasks/"+id, `{"timeout": "1h", "schedule": {"every": "PT1H30M", "timezone": "Asia/Tokyo",
 		"end": "2029-03-01", "except": [{"weekday": "Sat", "month": 2, "nth": 1}]}}`)
 	c.shows(id, `{"fileName": "f", "taskType": "Periodic", "startDateAndTime": "Tue Jan 02 09:00:00 UTC 2029", "periodType": "Minutely", "period": 90,
 		"endDateAndTime": "Thu Mar 01 14:59:59 UTC 2029", "totalOccurrences": 3, "currentOccurrences": 3, "timezone": "Asia/Tokyo",

@@ -71,7 +71,7 @@ func (h handlers) bodyOf(t *api.Task) (b tickTockBody, start, end time.Time) {
 		}
 		b.End = new(stored(end))
 	}
-	b.PeriodType, b.Period = periodOf(s.Every)
+	b.PeriodType, b.Period = periodOf(schedule.WithoutISO(s.Every))
 	b.Occurrences, b.Exclusions, b.Schedulings = unlessZero(int(s.Count)), exclusions.entries(s.Except), schedulings.entries(s.Only)
 	switch {
 	case s.At != "":
