@@ -8,17 +8,15 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/textfile"
 )
 
-// readText reads a file, or with "-" standard input. A byte order mark is
-// obeyed, since PowerShell's > writes UTF-16.
+// readText reads a file, or with "-" standard input. Bad bytes are replaced, so
+// the caller checks the values that matter with textfile.Damaged.
 func readText(file string, limit int64) (string, error) {
 	in := os.Stdin
 	if file != "-" {
@@ -28,18 +26,16 @@ func readText(file string, limit int64) (string, error) {
 		}
 		defer in.Close()
 	}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), limit+1))
+	data, err := io.ReadAll(io.LimitReader(in, limit+1))
 	switch {
 	case err != nil:
 		return "", err
 	case int64(len(data)) > limit:
 		return "", fmt.Errorf("%s is larger than %s", source(file), inBytes(limit))
 	}
-	text, number := string(data), 0
-	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return "", fmt.Errorf("%s: line %d is not UTF-8 text; save the file as UTF-8", source(file), number)
-		}
+	text := textfile.Decode(data)
+	if before, _, found := strings.Cut(text, "\x00"); found {
+		return "", fmt.Errorf("%s: line %d is not UTF-8 text; save the file as UTF-8", source(file), 1+strings.Count(before, "\n"))
 	}
 	return text, nil
 }
@@ -60,8 +56,12 @@ func readHidden(ctx context.Context, what, file string, chosen bool) (string, er
 		if line, ok := strings.CutSuffix(text, "\n"); ok {
 			text = strings.TrimSuffix(line, "\r")
 		}
-		if err == nil && text == "" {
+		switch {
+		case err != nil:
+		case text == "":
 			err = fmt.Errorf("%s holds no %s", source(cmp.Or(file, "-")), strings.ToLower(what))
+		case textfile.Damaged(text):
+			err = fmt.Errorf("%s is not UTF-8 text; save the file as UTF-8", source(cmp.Or(file, "-")))
 		}
 		return text, err
 	}

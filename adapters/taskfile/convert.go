@@ -33,6 +33,7 @@ type converter struct {
 
 type field struct {
 	name  string
+	key   *token.Token
 	line  int
 	value ast.Node
 }
@@ -76,7 +77,7 @@ func (c *converter) fields(node ast.Node) (fields []field, err error) {
 	var merged []ast.Node
 	for each := mapping.MapRange(); each.Next(); {
 		if list, several := each.Value().(*ast.SequenceNode); !each.Key().IsMergeKey() {
-			fields = append(fields, field{each.Key().GetToken().Value, lineOf(each.Key()), each.Value()})
+			fields = append(fields, field{each.Key().GetToken().Value, each.Key().GetToken(), lineOf(each.Key()), each.Value()})
 		} else if several {
 			merged = append(merged, list.Values...)
 		} else {
@@ -102,6 +103,11 @@ func (c *converter) value(node ast.Node, at string) error {
 	defer func() { c.depth-- }()
 	if err != nil {
 		return problem.Field(at, "%v", err)
+	}
+	if _, scalar := node.(ast.ScalarNode); scalar {
+		if err := checkScalar(node, at); err != nil {
+			return err
+		}
 	}
 	switch n := node.(type) {
 	case ast.MapNode:
@@ -143,7 +149,7 @@ func (c *converter) scalar(node ast.Node, at string) {
 	if node.Type() == ast.BoolType && !takesText.MatchString(at) {
 		typed = strings.ToLower(typed)
 	}
-	if takesText.MatchString(at) || !json.Valid([]byte(typed)) {
+	if takesText.MatchString(at) || takesDuration.MatchString(at) || !json.Valid([]byte(typed)) {
 		c.text(typed)
 	} else {
 		c.out = append(c.out, typed...)
@@ -155,9 +161,12 @@ func (c *converter) object(node ast.Node, at string) error {
 	if err != nil {
 		return problem.Field(at, "%v", err)
 	}
+	if err := checkFields(fields, at); err != nil {
+		return err
+	}
 	c.out = append(c.out, '{')
 	for _, f := range fields {
-		at := strings.TrimPrefix(at+"."+f.name, ".")
+		at := below(at, f.name)
 		c.lines[at] = f.line
 		c.text(f.name)
 		c.out = append(c.out, ':')
@@ -169,6 +178,8 @@ func (c *converter) object(node ast.Node, at string) error {
 	c.close('}')
 	return nil
 }
+
+func below(at, name string) string { return strings.TrimPrefix(at+"."+name, ".") }
 
 func (c *converter) text(text string) {
 	c.out, _ = jsontext.AppendQuote(c.out, text) // the parser gives only valid UTF-8

@@ -5,18 +5,14 @@ package taskfile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/problem"
 )
-
-var bareCron = regexp.MustCompile(`\bcron:\s+[*@]`)
 
 // Entry is one task of a file.
 type Entry struct {
@@ -42,15 +38,10 @@ func (e *Entry) Line(err error) int {
 
 // Read reads a file's text. An error means that its tasks could not be told apart.
 func Read(text string) ([]Entry, error) {
-	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(text, "\r\n", "\n")), 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		line, cause := syntax.GetToken().Position.Line, syntax.GetMessage()
-		if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && bareCron.MatchString(lines[line-1]) {
-			cause = "put a cron line that starts with * or @ in quotes"
-		}
-		return nil, fmt.Errorf("line %d: this is not valid YAML: %s", line, cause)
-	} else if err != nil {
-		return nil, fmt.Errorf("this is not valid YAML: %w", err)
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	file, err := parser.ParseBytes([]byte(text), 0)
+	if err != nil {
+		return nil, syntaxError(text, err)
 	}
 	var entries []Entry
 	for _, document := range file.Docs {
@@ -102,10 +93,23 @@ func readDocument(body ast.Node) (entries []Entry, err error) {
 		c.out, c.steps, c.lines = nil, 0, map[string]int{"": lineOf(node)}
 		if e.lines, e.Err = c.lines, c.value(node, ""); e.Err == nil {
 			e.Err = api.Decode(c.out, &e.Task)
+		} else {
+			e.Task.Name = c.nameOf(node)
 		}
 		e.Task = api.Task{Spec: e.Task.Spec, Owner: e.Task.Owner}
 	}
 	return entries, nil
+}
+
+// nameOf finds the name of a task that could not be read, for the message.
+func (c *converter) nameOf(node ast.Node) string {
+	fields, _ := c.fields(node)
+	for _, f := range fields {
+		if name, ok := f.value.(*ast.StringNode); ok && f.name == "name" {
+			return name.Value
+		}
+	}
+	return ""
 }
 
 func lineOf(node ast.Node) int { return node.GetToken().Position.Line }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/textfile"
 )
 
 // Text is left bare only where no YAML reader, of 1.1 or 1.2, could take it for anything else.
@@ -119,6 +120,8 @@ func emit(out *bytes.Buffer, in *jsontext.Decoder, indent string, inList bool) e
 
 func quote(text string) string {
 	switch {
+	case textfile.Damaged(text): // as an escape, it is not taken for a byte that was replaced
+		return strings.ReplaceAll(strconv.Quote(text), "\uFFFD", `\uFFFD`)
 	case bare.MatchString(text) && !reserved.MatchString(text):
 		return text
 	case strings.ContainsAny(text, `"\`) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }):
