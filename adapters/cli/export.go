@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
@@ -44,7 +45,7 @@ func (c *exportCommand) Run(ctx context.Context, server *client.Client) error {
 		note("Left out %s with no name, which apply could not match. Name one with 'belfry task edit ID --name NAME'.", counted(unnamed, "task"))
 	}
 	if c.JSON {
-		return c.tasksAsJSON(named)
+		return tasksAsJSON(named)
 	}
 	out := bufio.NewWriter(os.Stdout)
 	file := taskfile.NewWriter(out)
@@ -81,8 +82,17 @@ func (c *exportCommand) read(ctx context.Context, server *client.Client) (named 
 }
 
 // tasksAsJSON prints the same file as JSON, which apply reads too.
-func (p printer) tasksAsJSON(tasks []api.Task) error {
-	return p.show(struct {
+func tasksAsJSON(tasks []api.Task) error {
+	var text strings.Builder
+	encoder := jsonTo(&text)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(struct {
 		Tasks []api.Task `json:"tasks"`
-	}{append([]api.Task{}, tasks...)}, nil)
+	}{append([]api.Task{}, tasks...)})
+	if err != nil {
+		return err
+	}
+	// As an escape, apply does not take it for a byte that was replaced.
+	_, err = os.Stdout.WriteString(strings.ReplaceAll(text.String(), "\uFFFD", `\uFFFD`))
+	return err
 }

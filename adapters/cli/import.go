@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
@@ -24,7 +24,7 @@ type importCommands struct {
 type importCrontab struct {
 	File     string `arg:"" help:"The crontab; - for standard input."`
 	Timezone string `placeholder:"ZONE" aliases:"tz" help:"The zone of the host that ran it, for jobs above any CRON_TZ. Yours by default."`
-	System   *bool  `negatable:"" help:"A user's name stands before each command. By default so for /etc/crontab, files in cron.d, and where a command starts with root."`
+	System   *bool  `negatable:"" help:"A user's name stands before each command. By default so for /etc/crontab, files in cron.d, and where the lines show it."`
 	Prefix   string `placeholder:"TEXT" help:"Start each task's name with this."`
 	printer
 }
@@ -39,7 +39,7 @@ func (c *importCrontab) Run() error {
 	if err != nil {
 		return err
 	}
-	o := crontab.Options{Zone: c.Timezone, Prefix: c.Prefix, Now: time.Now()}
+	o := crontab.Options{Zone: c.Timezone, System: c.System, Installed: installed, Prefix: c.Prefix, Now: time.Now()}
 	if o.Zone == "" {
 		if o.Zone, err = callerZone(); err != nil {
 			return err
@@ -48,8 +48,10 @@ func (c *importCrontab) Run() error {
 		return fmt.Errorf("--timezone: %w", err)
 	}
 	full, _ := filepath.Abs(c.File) // only a hint
-	o.System = *cmp.Or(c.System, new(full == "/etc/crontab" || filepath.Base(filepath.Dir(full)) == "cron.d" || crontab.LooksSystem(text)))
-	lines := crontab.Convert(text, o)
+	if o.System == nil && (full == "/etc/crontab" || filepath.Base(filepath.Dir(full)) == "cron.d") {
+		o.System = new(true)
+	}
+	lines, system := crontab.Convert(text, o)
 	if !slices.ContainsFunc(lines, func(l crontab.Line) bool { return l.Task != nil || l.Refusal != nil }) {
 		// After a crontab -l that failed, an empty list would have apply --prune delete every task.
 		return fmt.Errorf("%s holds no jobs", source(c.File))
@@ -57,7 +59,12 @@ func (c *importCrontab) Run() error {
 	if err := c.write(lines); err != nil {
 		return err
 	}
-	return c.report(lines, o)
+	return c.report(lines, o.Zone, system)
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func (c *importCrontab) write(lines []crontab.Line) error {
@@ -68,7 +75,7 @@ func (c *importCrontab) write(lines []crontab.Line) error {
 				tasks = append(tasks, api.Task{Spec: *line.Task})
 			}
 		}
-		return c.tasksAsJSON(tasks)
+		return tasksAsJSON(tasks)
 	}
 	file := taskfile.NewWriter(os.Stdout)
 	file.Comment("Converted from a crontab. on_lost, overlap and catch_up are set to what cron does;")
@@ -88,9 +95,10 @@ func (c *importCrontab) write(lines []crontab.Line) error {
 }
 
 // report says what was refused, what differs from cron, and what is left to do.
-func (c *importCrontab) report(lines []crontab.Line, o crontab.Options) error {
+func (c *importCrontab) report(lines []crontab.Line, zone string, system bool) error {
 	var converted, refused int
 	var uploads []string
+	listed := map[string]bool{}
 	needs := jobpath.Needs{}
 	for _, line := range lines {
 		if line.Refusal != nil {
@@ -104,15 +112,15 @@ func (c *importCrontab) report(lines []crontab.Line, o crontab.Options) error {
 			continue
 		}
 		converted++
-		if needs.Add(line.Task.Action); line.Jar != "" {
-			if upload := shellWords("belfry", "jar", "upload", line.Jar, "--name", line.Task.Action.Jar.Name); !slices.Contains(uploads, upload) {
-				uploads = append(uploads, upload)
-			}
+		needs.Add(line.Task.Action)
+		if line.Jar != "" && !listed[line.Jar] {
+			listed[line.Jar] = true
+			uploads = append(uploads, shellWords("belfry", "jar", "upload", line.Jar, "--name", line.Task.Action.Jar.Name))
 		}
 	}
-	note("Converted %s. Times are in %s unless CRON_TZ says otherwise.", counted(converted, "job"), o.Zone)
-	if o.System {
-		note("It was read as a system crontab. Jobs do not run as its users, whose names are kept in the label cron-user.")
+	note("Converted %s. Times are in %s unless CRON_TZ says otherwise.", counted(converted, "job"), zone)
+	if system {
+		note("It was read as a system crontab. Jobs do not run as its users or with root's rights; the label cron-user keeps the names.")
 	}
 	if len(needs) > 0 {
 		note("%s", grantAdvice(needs))

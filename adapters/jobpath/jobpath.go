@@ -9,95 +9,71 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/belfry/belfry/domain/task"
 )
 
-// everyJob is what the sandbox shows without being asked.
-var everyJob = []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/dev", "/proc", "/sys", "/tmp"}
-
-// absolute finds a path that is a whole word, an option's value or a list's entry, but no part of a URL.
-var absolute = regexp.MustCompile(`(?:^|[=:])(/[^/:][^:]*)`)
+var (
+	// readable is what the sandbox shows without being asked.
+	readable = []string{"/usr", "/bin", "/sbin", "/lib", "/lib64"}
+	// private is what each run has its own of.
+	private = []string{"/dev", "/proc", "/tmp"}
+	// entryFolders hold the scripts of an application that lies in their parent.
+	entryFolders = []string{"bin", "public", "script", "scripts"}
+	// tooWide are folders that are not offered whole for the sake of one entry.
+	tooWide = regexp.MustCompile(`^/(bin|etc|home|home/[^/]+|lib|opt|root|sbin|srv|usr|usr/(local/)?s?bin|var)?$`)
+	// runtime finds the folder of a JDK, a virtual environment or the like, whose programs do not start without the rest of it.
+	runtime = regexp.MustCompile(`^(/.+)/bin/(?:java|python[\d.]*|node|ruby|activate)$|^(/.*(?:jdk|jre|java|venv|virtualenv|conda|nvm).*)/bin(?:/[^/]+)?$`)
+)
 
 // Needs holds paths, and for each whether it is known to be written.
 type Needs map[string]bool
 
 // Add notes the paths that an action names.
 func (n Needs) Add(a task.Action) {
-	switch {
-	case a.Jar != nil:
-		n.process(a.Jar.Dir, a.Jar.Env, slices.Concat(a.Jar.JVMArgs, a.Jar.Args))
-	case a.Command != nil:
-		argv, line := a.Command.Argv, a.Command.Shell
-		if len(argv) == 3 && argv[1] == "-c" {
-			argv, line = argv[:1], argv[2]
+	for _, use := range Uses(a) {
+		name, written := use.grant(), use.Access == Write || use.Access == Create
+		if name == "/" || Within(name, private...) || !written && Within(name, readable...) {
+			continue
 		}
-		n.process(a.Command.Dir, a.Command.Env, argv)
-		n.shell(line)
-	}
-}
-
-func (n Needs) process(dir string, env task.Env, words []string) {
-	n.note(dir, true)
-	for _, word := range slices.AppendSeq(slices.Clone(words), maps.Values(env)) {
-		n.word(word)
-	}
-}
-
-func (n Needs) word(text string) {
-	for _, found := range absolute.FindAllStringSubmatch(text, -1) {
-		n.note(found[1], false)
-	}
-}
-
-func (n Needs) shell(line string) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
-	if err != nil {
-		return // the shell will say what is wrong
-	}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Redirect:
-			if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, node.Op) {
-				n.note(path.Dir(known(node.Word.Parts)), true)
-			}
-		case *syntax.Word:
-			n.word(known(node.Parts))
-		}
-		return true
-	})
-}
-
-// known is a word with a $ for each part that only the shell can work out.
-func known(parts []syntax.WordPart) (text string) {
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text += part.Value
-		case *syntax.SglQuoted:
-			text += part.Value
-		case *syntax.DblQuoted:
-			text += known(part.Parts)
-		default:
-			text += "$"
-		}
-	}
-	return text
-}
-
-func (n Needs) note(name string, written bool) {
-	if varies := strings.IndexAny(name, "$*?[{"); varies >= 0 {
-		name = path.Dir(name[:varies])
-	}
-	if name = path.Clean(name); path.IsAbs(name) && name != "/" && !slices.ContainsFunc(everyJob, func(parent string) bool { return within(name, parent) }) {
 		n[name] = n[name] || written
 	}
 }
 
-func within(name, parent string) bool { return strings.HasPrefix(name+"/", parent+"/") }
+// grant is the path to show a job for this use.
+func (u Use) grant() string {
+	// A comma would split the flag's value.
+	if varies := strings.IndexAny(u.Path, "$*?[{,"); varies >= 0 {
+		return path.Dir(u.Path[:varies])
+	}
+	wider := u.Path
+	switch found := runtime.FindStringSubmatch(u.Path); {
+	case u.Access == Write:
+	case u.Access == Create:
+		wider = path.Dir(u.Path)
+	case found != nil:
+		wider = found[1] + found[2]
+	case u.Access == Run:
+		wider = path.Dir(u.Path)
+		if slices.Contains(entryFolders, path.Base(wider)) && !tooWide.MatchString(path.Dir(wider)) {
+			wider = path.Dir(wider)
+		}
+	}
+	// A file that is yet to be made cannot be granted, so a home is offered whole for it.
+	if tooWide.MatchString(wider) && (u.Access != Create || !isHome(wider)) {
+		return u.Path
+	}
+	return wider
+}
 
-// Grants lists values of --job-path, without those that another covers.
+func isHome(name string) bool { return name == "/root" || path.Dir(name) == "/home" }
+
+// Within reports whether name is one of the parents or lies under one.
+func Within(name string, parents ...string) bool {
+	return slices.ContainsFunc(parents, func(parent string) bool { return strings.HasPrefix(name+"/", parent+"/") })
+}
+
+// Grants lists values of --job-path, without those that another covers. Each is
+// optional: it is a guess, perhaps made on another host, and must not stop the server.
 func (n Needs) Grants() (grants []string) {
 	for _, name := range slices.Sorted(maps.Keys(n)) {
 		covered := false
@@ -108,9 +84,9 @@ func (n Needs) Grants() (grants []string) {
 		switch {
 		case covered:
 		case n[name]:
-			grants = append(grants, name+":rw")
+			grants = append(grants, name+":rw:optional")
 		default:
-			grants = append(grants, name)
+			grants = append(grants, name+":optional")
 		}
 	}
 	return grants

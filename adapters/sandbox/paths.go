@@ -54,7 +54,8 @@ func (s *Sandbox) readPaths(cfg Config) error {
 	}
 	hidden := s.hiddenNow()
 	for _, value := range cfg.Paths {
-		path, optional := strings.CutSuffix(value, ":optional")
+		// People add :rw at the end of a suggested value, so it may come before or after.
+		path, optional := strings.CutSuffix(strings.Replace(value, ":optional:rw", ":rw:optional", 1), ":optional")
 		grant, err := parseGrant(path, hidden)
 		grant.Optional = optional
 		if err := s.addGrant(grant, value, err); err != nil {

@@ -8,8 +8,8 @@
 #   the schedule never fires: no date and time satisfies all of the rule
 # NOT CONVERTED, line 37: 0 1 * * * tar czf /var/backups/etc-$(date +%F).tgz /opt/shop/etc
 #   cron ends the command at its first %, which leaves it broken; write \% for a percent sign
-# NOT CONVERTED, line 38: 0 0 6 * * * /opt/shop/bin/seconds.sh
-#   it has more than five time fields
+# NOT CONVERTED, line 38: 0 0 6 * * * 2031 /opt/shop/bin/once.sh
+#   it names years, 2031, which cron does not; leave them out, and give the task a start and an end
 # NOT CONVERTED, line 39: 0 5 * * *
 #   it is not a job (five time fields or a macro, then a command), a NAME=value or a comment
 # NOT CONVERTED, line 40: run this every morning
@@ -31,6 +31,7 @@ tasks:
     catch_up: none
 
   # line 12: 30 2 * * * pg_dump shop | gzip > /var/backups/shop/$(date +\%F).sql.gz
+  # pg_dump will not find the user's keys and settings, since a job's home is its task's own; set HOME above this line
   - name: pg_dump
     description: "Nightly dump, kept for a week"
     schedule:
@@ -77,6 +78,7 @@ tasks:
     catch_up: none
 
   # line 16: */10 8-18 * * mon-fri flock -n /tmp/poll.lock python3 /opt/shop/poll.py
+  # flock becomes overlap: skip
   - name: poll
     schedule:
       cron: "*/10 8-18 * * mon-fri"
@@ -88,7 +90,7 @@ tasks:
           APP_ENV: production
           PATH: /usr/local/bin:/usr/bin:/bin
     on_lost: fail
-    overlap: allow
+    overlap: skip
     catch_up: none
 
   # line 20: 0 18 28 * * /usr/bin/java -Xmx1g -Dmode=close -jar /opt/finance/billing.jar --month 'last one' > /dev/null 2>&1
@@ -162,6 +164,7 @@ tasks:
 
   # line 24: 0 22 * * 5 cat >> reminders.txt%Dear all,%%timesheets are 100\% due.
   # as in cron, the text after % is the command's input
+  # it leans on the user's home, but a job's home and working folder are its task's own; set HOME above this line, or write the paths in full
   - name: cat
     schedule:
       cron: "0 22 * * 5"
@@ -193,7 +196,7 @@ tasks:
     catch_up: none
 
   # line 28: @weekly ~/bin/tidy
-  # it leans on the user's home, but a job's home and working folder are its task's own; write the paths in full
+  # it leans on the user's home, but a job's home and working folder are its task's own; set HOME above this line, or write the paths in full
   - name: tidy
     schedule:
       cron: "@weekly"
@@ -222,6 +225,7 @@ tasks:
         env:
           APP_ENV: production
           PATH: /usr/local/bin:/usr/bin:/bin
+          SHELL: /bin/bash
     on_lost: fail
     overlap: allow
     catch_up: none
