@@ -64,7 +64,7 @@ type Result struct {
 	Outcome Outcome
 	// Reason says in a short clause what went wrong, such as "exit code 3" or
 	// "HTTP status 500". Auditors read it, so it holds no output, argument or
-	// part of a URL beyond the host.
+	// part of a URL beyond the host. For a timeout it is empty, or says how far the work had got.
 	Reason string
 
 	// ExitCode is nil unless a process exited. Death by a signal is 128 plus its number.
@@ -76,8 +76,10 @@ type Result struct {
 	StatusCode int
 	// Body is the start of the response body, at most MaxBody bytes of it.
 	Body []byte
-	// BodySize is the body's whole length, as far as it is known.
+	// BodySize counts all of the body that arrived.
 	BodySize int64
+	// BodyCut says that Body stops short of the body's end, perhaps in the middle of a secret.
+	BodyCut bool
 	// RetryAfter is the wait that the response asked for.
 	RetryAfter time.Duration
 }

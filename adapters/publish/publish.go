@@ -2,8 +2,8 @@
 package publish
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -41,22 +41,33 @@ func (r Runner) Run(ctx context.Context, job *action.Job) action.Result {
 	msg.Header.Set("Belfry-Attempt", strconv.Itoa(job.Attempt))
 	msg.Header.Set("Idempotency-Key", job.RunID)
 
-	limited, cancel := context.WithTimeout(ctx, job.Timeout)
-	defer cancel()
+	deadline := action.NewDeadline(time.Now(), job.Timeout)
 	var err error
 	for _, msg.Subject = range []string{OwnerPrefix(job.OwnerID) + strings.TrimPrefix(a.Subject, task.OutPrefix), a.Subject} {
-		err = errors.Join(err, r.Conn.PublishMsg(msg))
+		err = cmp.Or(err, r.Conn.PublishMsg(msg))
 	}
 	if err == nil {
-		err = r.Conn.FlushWithContext(limited)
+		err = r.flush(ctx, &deadline)
 	}
 	switch {
 	case err == nil:
 		return action.Result{}
 	case ctx.Err() != nil:
 		return action.Result{Outcome: action.Stopped}
-	case limited.Err() != nil:
-		return action.Result{Outcome: action.TimedOut, Reason: "NATS did not take the message within " + job.Timeout.String()}
+	case deadline.Passed(time.Now()):
+		return action.Result{Outcome: action.TimedOut, Reason: "NATS had not confirmed the message"}
 	}
 	return action.Result{Outcome: action.Failed, Reason: "NATS did not take the message: " + err.Error()}
+}
+
+// flush waits until the server has taken all that was published. Asking again publishes nothing again.
+func (r Runner) flush(ctx context.Context, deadline *action.Deadline) error {
+	for {
+		limited, cancel := context.WithDeadline(ctx, deadline.At)
+		err := r.Conn.FlushWithContext(limited)
+		cancel()
+		if err == nil || ctx.Err() != nil || !deadline.Extend(time.Now()) {
+			return err
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"io"
@@ -9,24 +10,27 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/valyala/fasthttp"
-
 	"github.com/belfry/belfry/adapters/action"
 	"github.com/belfry/belfry/domain/task"
 )
 
+// sink answers requests that end in a closing brace. It allocates nothing for one, so the counts are the caller's.
+func sink(b *testing.B) (url string) {
+	answer := []byte("HTTP/1.1 200 OK\r\nServer: sink\r\nDate: Wed, 02 Jan 2030 03:04:05 GMT\r\nContent-Length: 0\r\n\r\n")
+	return listen(b, func(c net.Conn) {
+		for in := bufio.NewReaderSize(c, 1024); ; {
+			if _, err := in.ReadSlice('}'); err != nil {
+				return
+			}
+			_, _ = c.Write(answer)
+		}
+	})
+}
+
 // BenchmarkBurst makes small POSTs, 512 at a time, to a receiver that shares the cores.
 func BenchmarkBurst(b *testing.B) {
 	const inFlight = 512
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		b.Fatal(err)
-	}
-	sink := &fasthttp.Server{Handler: func(*fasthttp.RequestCtx) {}}
-	go func() { _ = sink.Serve(listener) }()
-	defer func() { _ = sink.Shutdown() }()
-	url, body := "http://"+listener.Addr().String()+"/hook", []byte(`{"id":12345}`)
-
+	url, body := sink(b), []byte(`{"id":12345}`)
 	runner, job := newRunner(b), jobOf(task.HTTPAction{URL: url, JSON: body})
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: inFlight}}
 	defer client.CloseIdleConnections()

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/belfry/belfry/adapters/action"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -32,6 +34,9 @@ type request struct {
 	url         *url.URL
 	body        []byte
 	contentType string
+	deadline    action.Deadline
+	// alone is set by the task's "Connection: close": the request shares its connection with no other.
+	alone bool
 	// These three are dropped for good once a redirect leaves the task's own origin.
 	headers map[string]string
 	user    *url.Userinfo
@@ -39,12 +44,13 @@ type request struct {
 }
 
 // newRequest checks what a filled-in secret may have spoiled. Its errors repeat no value.
-func newRequest(job *action.Job) (request, error) {
+func newRequest(job *action.Job, now time.Time) (request, error) {
 	call := job.Action.HTTP
 	r := request{job: job, method: strings.ToUpper(cmp.Or(call.Method, http.MethodPost)), headers: call.Headers}
+	r.deadline = action.NewDeadline(now, job.Timeout)
 	var err error
-	if r.url, err = url.Parse(call.URL); err != nil || !task.Callable(r.url) {
-		return r, errors.New("the URL is not a valid http or https URL")
+	if r.url, err = parseURL(nil, call.URL); err != nil {
+		return r, fmt.Errorf("the URL %w", err)
 	}
 	r.user = r.url.User
 	if !task.IsToken(r.method) || r.method == http.MethodConnect {
@@ -60,8 +66,11 @@ func newRequest(job *action.Job) (request, error) {
 		if !task.IsToken(name) || !task.IsHeaderValue(value) {
 			return r, fmt.Errorf("the header %q has a bad name, or a line break or control character in its value", name)
 		}
-		if strings.EqualFold(name, "Content-Type") {
+		switch {
+		case strings.EqualFold(name, "Content-Type"):
 			r.contentType = value
+		case strings.EqualFold(name, "Connection"):
+			r.alone = r.alone || httpguts.HeaderValuesContainsToken([]string{value}, "close")
 		}
 	}
 	if call.SigningSecret != "" || job.SigningKey != "" {
@@ -79,11 +88,11 @@ func appendHeader(b []byte, name, value string) []byte {
 	return append(append(b, value...), "\r\n"...)
 }
 
-// appendTo writes the request as HTTP/1.1. It does so itself, because fasthttp's
-// writer rewrites paths and cookies, which must arrive as the user wrote them.
-func (r *request) appendTo(b []byte) []byte {
+// appendHead writes the request up to its body, as HTTP/1.1, with the headers as
+// the user wrote them. last says that the connection will not be used again.
+func (r *request) appendHead(b []byte, last bool) []byte {
 	b = append(append(b, r.method...), ' ')
-	b = appendTarget(b, r.url.RequestURI())
+	b = append(b, r.url.RequestURI()...)
 	b = append(b, " HTTP/1.1\r\n"...)
 
 	host, agent, idempotencyKey, authorization := r.url.Host, "Belfry", r.job.RunID, ""
@@ -125,19 +134,10 @@ func (r *request) appendTo(b []byte) []byte {
 	if len(r.body) > 0 || r.method != http.MethodGet && r.method != http.MethodHead {
 		b = append(strconv.AppendInt(append(b, "Content-Length: "...), int64(len(r.body)), 10), "\r\n"...)
 	}
-	return append(append(b, "\r\n"...), r.body...)
-}
-
-// appendTarget escapes the spaces and non-ASCII bytes that net/url leaves in a query.
-func appendTarget(b []byte, target string) []byte {
-	for _, c := range []byte(target) {
-		if c <= ' ' || c >= 0x7f {
-			b = fmt.Appendf(b, "%%%02X", c)
-		} else {
-			b = append(b, c)
-		}
+	if last {
+		b = appendHeader(b, "Connection", "close")
 	}
-	return b
+	return append(b, "\r\n"...)
 }
 
 func isRedirect(status int) bool {
@@ -150,9 +150,9 @@ func isRedirect(status int) bool {
 
 // redirect turns r into the next hop, by the rules of the Fetch standard.
 func (r *request) redirect(status int, location string) error {
-	next, err := r.url.Parse(location)
-	if err != nil || !task.Callable(next) {
-		return errors.New("redirected to something that is not an http or https URL")
+	next, err := parseURL(r.url, location)
+	if err != nil {
+		return fmt.Errorf("the redirect's URL %w", err)
 	}
 	if r.url.Scheme == "https" && next.Scheme == "http" {
 		return errors.New("refused a redirect from https to http")

@@ -5,29 +5,18 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httputil"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
-	"github.com/valyala/fasthttp"
-
 	"github.com/belfry/belfry/adapters/action"
-)
-
-const (
-	// maxHeader bounds a response's status line and headers.
-	maxHeader = 32 << 10
-	// maxInterim bounds the 1xx responses before the real one.
-	maxInterim = 16
-	// These are fasthttp's content lengths for a body whose length is not declared.
-	chunked, untilClose = -1, -2
 )
 
 // response is what an attempt needs of an answer.
 type response struct {
-	status     int
+	// status is zero until the head has been read.
+	status int
+	// body is the start of the body, and size counts all of it that arrived.
 	body       []byte
 	size       int64
 	retryAfter time.Duration
@@ -39,66 +28,88 @@ type response struct {
 // buffers serve one exchange. They are pooled apart from connections, so that
 // an idle connection holds none.
 type buffers struct {
-	out    []byte
-	in     *bufio.Reader
-	header fasthttp.ResponseHeader
+	out []byte
+	// wire reads the connection. parsed is what net/http reads: unread, which is the rest of head, and then wire.
+	wire, parsed *bufio.Reader
+	head, unread []byte
 }
 
-var bufferPool = sync.Pool{New: func() any { return &buffers{in: bufio.NewReaderSize(nil, maxHeader)} }}
+// bufferSize also bounds a response's trailers.
+const bufferSize = 16 << 10
 
-// read fails only if no status arrived. A body that breaks off or never ends
-// is kept as far as it came: the status has said whether the call was accepted.
+var bufferPool = sync.Pool{New: func() any {
+	return &buffers{wire: bufio.NewReaderSize(nil, bufferSize), parsed: bufio.NewReaderSize(nil, bufferSize)}
+}}
+
+// headRequest tells net/http that no body follows.
+var headRequest = &http.Request{Method: http.MethodHead}
+
+// Read feeds parsed.
+func (b *buffers) Read(p []byte) (int, error) {
+	if len(b.unread) == 0 {
+		return b.wire.Read(p)
+	}
+	n := copy(p, b.unread)
+	b.unread = b.unread[n:]
+	return n, nil
+}
+
+// read reads an answer to its end, since many servers abort the work when the
+// caller hangs up. With an error it returns what had come by then.
 func (b *buffers) read(from io.Reader, method string) (response, error) {
-	b.in.Reset(from)
-	h := &b.header
-	for interim := 0; ; interim++ {
-		if err := h.Read(b.in); err != nil {
-			return response{}, err
-		}
-		if h.StatusCode() >= http.StatusOK || h.StatusCode() == http.StatusSwitchingProtocols {
-			break
-		}
-		if interim == maxInterim {
-			return response{}, errors.New("too many interim responses")
-		}
+	b.wire.Reset(from)
+	answer, err := b.readHead(method)
+	if err != nil {
+		return response{}, err
 	}
-	r := response{status: h.StatusCode()}
+	r := response{status: answer.StatusCode}
 	if r.status >= http.StatusMultipleChoices {
-		r.location = string(h.Peek("Location"))
-		r.retryAfter = parseRetryAfter(string(h.Peek("Retry-After")), time.Now())
+		r.location = answer.Header.Get("Location")
+		r.retryAfter = parseRetryAfter(answer.Header.Get("Retry-After"), time.Now())
 	}
-	complete := r.status >= http.StatusOK
-	if complete && method != http.MethodHead && r.status != http.StatusNoContent && r.status != http.StatusNotModified {
-		complete = b.readBody(&r)
+	if answer.Body != http.NoBody {
+		err = r.readBody(answer.Body, answer.ContentLength)
 	}
-	r.reusable = complete && !h.ConnectionClose() && b.in.Buffered() == 0
-	return r, nil
+	r.reusable = err == nil && r.status >= http.StatusOK && !answer.Close && b.wire.Buffered()+b.parsed.Buffered() == 0
+	return r, err
 }
 
-// readBody reports whether it reached the body's end with the connection still open.
-func (b *buffers) readBody(r *response) bool {
-	length := b.header.ContentLength()
-	if length == 0 {
-		return true
+// readHead passes over interim responses. The body needs no closing: it is read to its end, or the connection is closed.
+func (b *buffers) readHead(method string) (answer *http.Response, err error) {
+	var request *http.Request
+	if method == http.MethodHead {
+		request = headRequest
 	}
-	if length > 0 {
-		r.body, r.size = make([]byte, min(length, action.MaxBody)), int64(length)
-		n, _ := io.ReadFull(b.in, r.body)
-		r.body = r.body[:n]
-		return n == length
+	for {
+		if b.head, err = appendHead(b.head[:0], b.wire); err != nil {
+			return nil, err
+		}
+		b.unread = b.head
+		b.parsed.Reset(b)
+		answer, err = http.ReadResponse(b.parsed, request)
+		switch {
+		case err != nil || answer.StatusCode < http.StatusContinue:
+			return nil, errNotHTTP
+		case answer.StatusCode >= http.StatusOK || answer.StatusCode == http.StatusSwitchingProtocols:
+			return answer, nil
+		}
 	}
-	var from io.Reader = b.in
-	if length == chunked {
-		from = httputil.NewChunkedReader(b.in)
+}
+
+// readBody takes a negative length for one that is not declared.
+func (r *response) readBody(body io.Reader, length int64) (err error) {
+	if length >= 0 && length <= bufferSize {
+		r.body = make([]byte, length)
+		n, err := io.ReadFull(body, r.body)
+		r.body, r.size = r.body[:n], int64(n)
+		return err
 	}
-	body, err := io.ReadAll(io.LimitReader(from, action.MaxBody+1))
-	r.body, r.size = slices.Clip(body[:min(len(body), action.MaxBody)]), int64(len(body))
-	if err != nil || length == untilClose || len(body) > action.MaxBody {
-		return false
+	r.body, err = io.ReadAll(io.LimitReader(body, action.MaxBody))
+	if err == nil && len(r.body) == action.MaxBody {
+		r.size, err = io.Copy(io.Discard, body)
 	}
-	// An empty line follows the last chunk. Trailers are rare enough to cost the connection.
-	line, err := b.in.ReadSlice('\n')
-	return err == nil && string(line) == "\r\n"
+	r.size += int64(len(r.body))
+	return err
 }
 
 // parseRetryAfter returns zero for a value that is missing, malformed or past.

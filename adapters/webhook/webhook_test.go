@@ -1,12 +1,14 @@
 package webhook
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,17 +19,28 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-func TestMain(m *testing.M) {
-	// The benchmark's receiver leaves these two asleep.
-	goleak.VerifyTestMain(m,
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*workerPool).Start.func2"),
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"))
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newRunner(t testing.TB, allow ...netip.Prefix) *Runner {
 	r := New(NewGuard(allow))
 	t.Cleanup(r.Close)
 	return r
+}
+
+// clock stands still until it is moved. It starts an hour ahead, so no socket reaches a deadline that is read from it.
+type clock struct {
+	start  time.Time
+	passed atomic.Int64
+}
+
+func (c *clock) now() time.Time           { return c.start.Add(time.Duration(c.passed.Load())) }
+func (c *clock) advance(by time.Duration) { c.passed.Add(int64(by)) }
+
+func runnerWithClock(t testing.TB) (*Runner, *clock) {
+	c := &clock{start: time.Now().Add(time.Hour)}
+	r := newWithClock(NewGuard(nil), c.now)
+	t.Cleanup(r.Close)
+	return r, c
 }
 
 func jobOf(call task.HTTPAction) *action.Job {
@@ -92,6 +105,42 @@ func TestTheRequest(t *testing.T) {
 		if values := strings.Join(got.Header.Values(name), ","); values != want {
 			t.Errorf("%s: got %q, want %q", name, values, want)
 		}
+	}
+}
+
+func TestURLsAreSentAsWritten(t *testing.T) {
+	t.Parallel()
+	base, _ := parseURL(nil, "https://example.com/a%2Fb/é/c")
+	for text, want := range map[string]string{
+		"/a%2Fb/café":                         "example.com /a%2Fb/caf%C3%A9",
+		"/a%2fb c/{x}|[y];z=1?q={é}+%2B":      "example.com /a%2fb%20c/%7Bx%7D%7C[y];z=1?q={%C3%A9}+%2B",
+		"d%3Fé":                               "example.com /a%2Fb/%C3%A9/d%3F%C3%A9",
+		"https://Bücher.example:8443":         "xn--bcher-kva.example:8443 /",
+		"https://b%C3%BCcher.example/":        "xn--bcher-kva.example /",
+		"https://faß.example/":                "xn--fa-hia.example /",
+		"https://例え。テスト/":                     "xn--r8jz45g.xn--zckzah /",
+		"http://my_service/":                  "my_service /",
+		"http://[::1]:80/":                    "[::1]:80 /",
+		"http://\u0301a.example/":             errBadHost.Error(),
+		"http://" + strings.Repeat("a", 5000): errLongHost.Error(),
+		"http://" + strings.Repeat("é", 5000): errLongHost.Error(),
+	} {
+		u, err := parseURL(base, text)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = u.Host + " " + u.RequestURI()
+		}
+		if got != want {
+			t.Errorf("%.60s: got %s, want %s", text, got, want)
+		}
+	}
+
+	url, requests := recorder(t)
+	// These are the full-width forms of the loopback address.
+	wide := strings.Replace(url, "127.0.0.1", "１２７。０。０。１", 1)
+	succeed(t, newRunner(t), jobOf(task.HTTPAction{URL: wide + "/a%2Fb/café", Body: strings.Repeat("x", 1<<20)}))
+	if got := <-requests; "http://"+got.Host != url || got.RequestURI != "/a%2Fb/caf%C3%A9" || len(got.body) != 1<<20 {
+		t.Errorf("got %s for %s, with %d bytes", got.RequestURI, got.Host, len(got.body))
 	}
 }
 
@@ -160,7 +209,7 @@ func TestRedirects(t *testing.T) {
 	if got := <-there; got.Method != http.MethodGet || got.body != "" || credentials(got) != 0 {
 		t.Errorf("302 to another: got %s %q %v", got.Method, got.body, got.Header)
 	}
-	fail(t, r, via("303", "file:///hunter2"), "not an http")
+	fail(t, r, via("303", "file:///hunter2"), "not a valid http")
 	fail(t, r, via("307", "%23again"), "more than 10 redirects")
 	unasked := via("302", "/next")
 	unasked.Action.HTTP.FollowRedirects = false
@@ -206,10 +255,12 @@ func TestTLSIsVerified(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	r, job := newRunner(t), jobOf(task.HTTPAction{URL: server.URL, FollowRedirects: true})
+	r, clock := runnerWithClock(t)
+	job := jobOf(task.HTTPAction{URL: server.URL, FollowRedirects: true})
 	fail(t, r, job, "certificate")
 	r.tls.RootCAs = server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 	succeed(t, r, job)
+	clock.advance(probation)
 	job.Action.HTTP.URL += "/down"
 	fail(t, r, job, "from https to http")
 	if first, second := <-peers, <-peers; first != second {
