@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/belfry/belfry/adapters/action"
 	"github.com/belfry/belfry/domain/account"
@@ -12,8 +11,8 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-// keptBody is how many characters of a response body are stored.
-const keptBody = 5000
+// largeSecrets is the size from which an attempt's secrets take real time and memory to mask.
+const largeSecrets = 16 << 10
 
 // Why an attempt is stopped.
 var (
@@ -23,7 +22,8 @@ var (
 )
 
 // job turns a grant into what an action needs. Secrets are opened here and nowhere else.
-func (x *Executor) job(g *ledger.Grant) (*action.Job, *masker, error) {
+// The writer grants no attempt whose secrets would pass task.MaxSecretBytes.
+func (x *Executor) job(g *ledger.Grant) (*action.Job, *secrets, error) {
 	job := &action.Job{
 		TaskID: g.Task.String(), TaskVersion: g.Version, RunID: g.Run.String(), ScheduledAt: g.At.Time(), Attempt: g.Attempt,
 		OwnerID: g.Owner, Admin: g.Role == account.Admin, Private: g.Role.Operates(),
@@ -44,33 +44,37 @@ func (x *Executor) job(g *ledger.Grant) (*action.Job, *masker, error) {
 		}
 		values[s.Name] = value
 	}
+	used, written := &secrets{values: values}, job.Action.HTTP
 	job.Action = job.Action.WithSecrets(func(name string) string { return values[name] })
-	if h := job.Action.HTTP; h != nil {
-		job.SigningKey = values[h.SigningSecret]
+	if written != nil {
+		job.SigningKey = values[written.SigningSecret]
+		used.url, used.inURL = job.Action.HTTP.URL, task.SecretsIn(written.URL)
 	}
-	return job, newMasker(values), nil
+	return job, used, nil
 }
 
 // perform makes one attempt.
 func (x *Executor) perform(ctx context.Context, g *ledger.Grant) ledger.Finding {
 	f := ledger.Finding{Ticket: g.Ticket}
-	job, mask, err := x.job(g)
+	job, used, err := x.job(g)
 	if err != nil {
-		f.Status, f.Reason = task.Failed, err.Error()
+		f.Status, f.Reason = task.Failed, shorten(err.Error(), maxReason)
 		return f
 	}
 	var result action.Result
-	switch kind := g.Spec.Traits().Kind; {
+	kind := g.Spec.Traits().Kind
+	switch {
 	case ctx.Err() != nil:
 		result.Outcome = action.Stopped
 	case kind.Class() == task.Requests:
 		result = x.cfg.Runners[kind].Run(ctx, job)
-		f.Bytes, f.Body = result.BodySize, cut(mask.text(string(result.Body)))
+		f.Bytes = result.BodySize
 	default:
-		result, f.Bytes = x.runProcess(ctx, x.cfg.Runners[kind], g.Ticket, job, mask)
+		result, f.Bytes = x.runProcess(ctx, x.cfg.Runners[kind], g.Ticket, job, used)
 	}
-	f.Reason, f.ExitCode, f.StatusCode = cut(mask.text(result.Reason)), result.ExitCode, result.StatusCode
-	f.Dir, f.RetryAfter = result.Dir, result.RetryAfter
+	body, reason := x.mask(&result, used)
+	f.Body, f.Reason, f.Dir = cut(body), shorten(reason, maxReason), shorten(result.Dir, maxDir)
+	f.ExitCode, f.StatusCode, f.RetryAfter = result.ExitCode, result.StatusCode, result.RetryAfter
 	switch cause := context.Cause(ctx); {
 	case result.Outcome == action.Succeeded:
 		f.Status = task.Succeeded
@@ -78,6 +82,9 @@ func (x *Executor) perform(ctx context.Context, g *ledger.Grant) ledger.Finding 
 		f.Status = task.Failed
 	case result.Outcome == action.TimedOut:
 		f.Status, f.Reason = task.TimedOut, "it was still going when its timeout of "+job.Timeout.String()+" passed"
+		if kind.Class() == task.Requests && reason != "" {
+			f.Reason = shorten(f.Reason+": "+reason, maxReason)
+		}
 	case errors.Is(cause, errCancelled):
 		f.Status, f.Reason = task.Cancelled, ""
 	case cause != nil:
@@ -88,14 +95,32 @@ func (x *Executor) perform(ctx context.Context, g *ledger.Grant) ledger.Finding 
 	return f
 }
 
-func (x *Executor) runProcess(ctx context.Context, runner action.Runner, ticket ledger.Ticket, job *action.Job, mask *masker) (action.Result, int64) {
+// mask returns a result's texts without the secrets. The masker is made only
+// now, so that a request that waits for its answer holds none.
+func (x *Executor) mask(result *action.Result, used *secrets) (body, reason string) {
+	if used == nil || len(result.Body)+len(result.Reason) == 0 {
+		return string(result.Body), result.Reason
+	}
+	if used.size() > largeSecrets {
+		x.largeMask.Lock()
+		defer x.largeMask.Unlock()
+	}
+	m := newMasker(used.spellings())
+	return m.text(string(result.Body), result.BodyCut), m.text(result.Reason, false)
+}
+
+func (x *Executor) runProcess(
+	ctx context.Context, runner action.Runner, ticket ledger.Ticket, job *action.Job, used *secrets,
+) (action.Result, int64) {
 	output := x.cfg.Blobs.NewOutput(ticket, x.cfg.Room)
-	masking := &maskWriter{masker: mask, to: output}
-	if job.Output = output; mask != nil {
+	var masking *maskWriter
+	job.Output = output
+	if used != nil {
+		masking = newMaskWriter(newMasker(used.spellings()), output)
 		job.Output = masking
 	}
 	result := runner.Run(ctx, job)
-	if mask != nil {
+	if masking != nil {
 		masking.flush()
 	}
 	size, err := output.Close()
@@ -103,17 +128,4 @@ func (x *Executor) runProcess(ctx context.Context, runner action.Runner, ticket 
 		x.cfg.Logger.Warn().Err(err).Str("run", job.RunID).Msg("some output was not stored")
 	}
 	return result, size
-}
-
-// cut keeps the first keptBody characters, as valid text.
-func cut(text string) string {
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) > keptBody {
-		seen := 0
-		for i := range text {
-			if seen++; seen > keptBody {
-				return strings.Clone(text[:i])
-			}
-		}
-	}
-	return text
 }

@@ -47,6 +47,8 @@ type Executor struct {
 	mail      chan struct{}
 	// idle hands an attempt to a goroutine whose stack has grown already.
 	idle chan *attempt
+	// largeMask lets one result at a time be masked with large secrets.
+	largeMask sync.Mutex
 
 	mu sync.Mutex
 	// freed is signalled when a slot is free, or an attempt has been reported.
@@ -241,9 +243,10 @@ func (x *Executor) work(a *attempt) {
 	for ; a != nil; a = <-x.idle {
 		f := x.perform(a.ctx, a.grant)
 		a.cancel(nil)
+		size := findingSize(&f)
 		x.change(func() {
 			*a.slots++
-			x.out.results = append(x.out.results, result{f, time.Now()})
+			x.out.results = append(x.out.results, result{f, size, time.Now()})
 		})
 		x.post()
 	}

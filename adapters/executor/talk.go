@@ -14,8 +14,10 @@ const (
 	heartbeat = 500 * time.Millisecond
 	// renewGap spaces the renewals, each of which may cost a frame.
 	renewGap = 3 * time.Second
-	// updateBytes keeps an update within one NATS message.
-	updateBytes = 400 << 10
+	// updateBytes keeps an update's JSON within one NATS message. Results may
+	// take resultBytes of it, so that neither they nor claims hold the other up.
+	updateBytes = 512 << 10
+	resultBytes = 384 << 10
 )
 
 // outbox gathers what the next update will say. One update is under way at a
@@ -28,7 +30,34 @@ type outbox struct {
 
 type result struct {
 	ledger.Finding
+	// size is the most that it takes in JSON.
+	size  int
 	ended time.Time
+}
+
+// next removes what fits into one update. One result always does, since its texts are bounded.
+func (o *outbox) next() (out outbox) {
+	size, n := 0, 0
+	for ; n < len(o.results) && size+o.results[n].size <= resultBytes; n++ {
+		size += o.results[n].size
+	}
+	out.results, o.results = split(o.results, n)
+	// A ticket that was declined may be claimed later, so the declined go first.
+	room := (updateBytes - size) / ticketBytes
+	out.declined, o.declined = split(o.declined, room)
+	out.claims, o.claims = split(o.claims, room-len(out.declined))
+	if len(o.declined)+len(o.claims) == 0 {
+		// An offer is acknowledged once the writer has heard of all its tickets.
+		out.offers, o.offers = o.offers, nil
+	}
+	return out
+}
+
+func split[T any](all []T, n int) (first, rest []T) {
+	if len(all) <= n {
+		return all, nil
+	}
+	return all[:n:n], all[n:]
 }
 
 func (x *Executor) post() {
@@ -68,14 +97,9 @@ func (x *Executor) talk(ctx context.Context) {
 func (x *Executor) collect() (out outbox, self ledger.Executor, holding bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	out, x.out, self = x.out, outbox{}, x.cfg.Executor
-	size := 0
-	for i, r := range out.results {
-		if size += 200 + len(r.Body) + len(r.Reason); size > updateBytes {
-			out.results, x.out.results = out.results[:i:i], out.results[i:]
-			x.post()
-			break
-		}
+	out, self = x.out.next(), x.cfg.Executor
+	if len(x.out.results)+len(x.out.declined)+len(x.out.claims) > 0 {
+		x.post()
 	}
 	if x.draining {
 		self.Processes, self.Requests = 0, 0
@@ -154,7 +178,8 @@ func (x *Executor) leave(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, broker.Patience)
 	defer cancel()
-	if _, err := x.cfg.Submit(ctx, &ledger.Command{Executor: &ledger.ExecutorUpdate{Executor: ledger.Executor{ID: x.cfg.ID}, Leaving: true}}); err != nil {
+	leaving := &ledger.ExecutorUpdate{Executor: ledger.Executor{ID: x.cfg.ID}, Leaving: true}
+	if _, err := x.cfg.Submit(ctx, &ledger.Command{Executor: leaving}); err != nil {
 		x.cfg.Logger.Debug().Err(err).Msg("the executor left unheard")
 	}
 }

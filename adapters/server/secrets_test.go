@@ -40,3 +40,16 @@ func TestATaskCannotMultiplyASecret(t *testing.T) {
 		t.Errorf("%d bytes arrived", got)
 	}
 }
+
+func TestASecretThatIsEchoedIsMaskedAsItWasSent(t *testing.T) {
+	t.Parallel()
+	s, r := servertest.Start(t), newReceiver(t)
+	s.Must(http.StatusCreated, "PUT", "/v1/secrets/s", `{"value": "correct horse <battery> é"}`)
+	s.Must(http.StatusCreated, "PUT", "/v1/secrets/pw", `{"value": "s3"}`)
+	url := strings.Replace(r.URL, "//", "//ann:${secret:pw}@", 1) + "/echo?k=${secret:s}"
+	s.Create(`{"name": "echo", "schedule": ` + now + `, "action": {"http": {"url": "` + url + `", "json": {"k": "${secret:s}"}}}}`)
+	run := s.AwaitRun("echo", task.Succeeded)
+	if got := s.Must(http.StatusOK, "GET", "/v1/runs/"+run.ID+"/output", ""); got != `k=*** Basic *** {"k":"***"}` {
+		t.Errorf("got %s", got)
+	}
+}
