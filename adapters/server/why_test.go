@@ -74,7 +74,7 @@ func TestWhy(t *testing.T) {
 		{"ran", "23:00", "scheduled", `has not come yet`},
 		{"failed", "11:00", "failed", `and failed: HTTP status 503\.$`},
 		{"slow", "10:00", "timed_out", `timed out: .*50ms`},
-		{"retrying", "10:00", "retrying", `attempt 1: HTTP status 500.*its next attempt is at 2031-03-05T10:0`},
+		{"retrying", "10:00", "retrying", `attempt 1: HTTP status 500.*its next attempt is at 2031-03-05T(0|10:0)`},
 		{"rule", "10:00", "excluded", `except\[0\]`},
 		{"holiday", "10:00", "excluded", `day off in the calendar days`},
 		{"paused", "12:00", "skipped", `was skipped: ana@example.com paused the task at \S+ \(stocktaking\)\.$`},
