@@ -71,7 +71,7 @@ type Preview struct {
 type Occurrences struct {
 	Description string                `json:"description" doc:"The schedule in plain words."`
 	Occurrences []schedule.Occurrence `json:"occurrences" nullable:"false" doc:"The times, in order."`
-	Warning     string                `json:"warning,omitempty" doc:"Set when the calendar runs out of dates, or a stored cron line is ambiguous."`
+	Warning     string                `json:"warning,omitempty" doc:"Set if the calendar runs out or the cron line is ambiguous."`
 }
 
 // Why is what happened to a task at one time.

@@ -137,7 +137,7 @@ func TestOddLinesOfEarlierFormatsKeepTheirTimes(t *testing.T) {
 		"0 0 1 NOV-0/2 *":  "11-01 00:00, 2032-11-01 00:00, 2033-11-01 00:00",
 		"0 0 5,* * MON":    "03-03 00:00, 03-10 00:00, 03-17 00:00",
 		"+5 ? * * FRI#L":   "03-28 00:05, 03-28 01:05, 03-28 02:05",
-		"0 0 1 febuary ?":  "2032-02-01 00:00, 2033-02-01 00:00, 2034-02-01 00:00",
+		"0 0 1 febuary ?":  "2032-02-01 00:00, 2033-02-01 00:00, 2034-02-01 00:00", //nolint:misspell // it was accepted
 		"0 0 * * 7-2/2,7L": "03-02 00:00, 03-04 00:00, 03-09 00:00",
 	} {
 		stored := schedule.Spec{Cron: line}
@@ -152,10 +152,12 @@ func TestCronRefusalsNameTheCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"", "H 5 * * *", "Jenkins"}, {"", "H 5 * * *", "jitter"}, {"", "H/15 * * * *", "Jenkins"}, {"vixie", "0 H(0-7) * * *", "Jenkins"},
 		{"", "Mon..Fri 09:00", "systemd"}, {"", "*-*-* 04:00:00", "systemd"}, {"", "*:0/15", "systemd"}, {"", "weekly", "systemd"},
-		{"", "OnCalendar=daily", "systemd"}, {"", "0 9 * * Mon..Fri", "systemd"}, {"", "*-*-01", "systemd"}, {"", "OnBootSec=5min", "systemd"},
+		{"", "OnCalendar=daily", "systemd"}, {"", "0 9 * * Mon..Fri", "systemd"},
+		{"", "*-*-01", "systemd"}, {"", "OnBootSec=5min", "systemd"},
 		{"", "0~30 2 * * *", "cronie"}, {"aws", "rate(5 minutes)", "set every"}, {"", "at(2031-03-05T09:00:00)", "set at"},
 		{"", "TZ=+05:30 0 9 * * *", "timezone"},
-		{"", "x 9 * * *", `"x" is not a number from 0 to 59`}, {"", "0 9 * * THX", "the name of a weekday"}, {"", "0 9 L-x * *", "L stands alone"},
+		{"", "x 9 * * *", `"x" is not a number from 0 to 59`}, {"", "0 9 * * THX", "the name of a weekday"},
+		{"", "0 9 L-x * *", "L stands alone"},
 		{"", "0 9 xW * *", "not a number"}, {"", "0 9 * * 5#x", "1 to 5"}, {"", "*/x * * * *", "step"}, {"", "0 9 L/2 * *", "cannot follow"},
 		{"", "99999999999999999999 * * * *", "not a number"}, {"", "0 24-6 * * *", "0 to 23"}, {"", "0 */90 * * * *", "needs every"},
 		{"", "0 0 9 * * * 2031", "Quartz needs a ?"}, {"", "0 9 ? * 8 1900", "1 to 7"}, {"", "0 0 9 * * ? 2040-2031", "ends before"},

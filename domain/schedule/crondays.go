@@ -68,7 +68,7 @@ func offsetFromEnd(text string, near bool, d Dialect) (int, error) {
 	offset, err := strconv.Atoi(digits)
 	switch {
 	case !hyphen || err != nil || offset < least || offset > most:
-		return 0, fmt.Errorf("L stands alone, or is followed by W or by -%d to -%d", least, most)
+		return 0, fmt.Errorf("an L stands alone, or is followed by W or by -%d to -%d", least, most)
 	case near && d == Spring:
 		return 0, errors.New("in Spring a W cannot follow an offset from L")
 	}

@@ -83,7 +83,7 @@ func (f cronField) checkList(text string) error {
 
 // named gives the value of a month's or weekday's name, in full or of three letters.
 func (f cronField) named(text string) (int, bool) {
-	if text == "febuary" {
+	if text == "febuary" { //nolint:misspell // stored lines may have it
 		text = "feb"
 	}
 	i := slices.IndexFunc(f.names, func(name string) bool { return text == name || text == name[:3] })

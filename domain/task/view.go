@@ -22,7 +22,7 @@ type View struct {
 	Recent      []RunStatus `json:"recent,omitempty" readOnly:"true" doc:"Up to 16 latest outcomes, newest first."`
 	PausedBy    string      `json:"paused_by,omitempty" readOnly:"true" doc:"Who paused or stopped it."`
 	PauseReason string      `json:"pause_reason,omitempty" readOnly:"true" doc:"The reason that they gave."`
-	Warning     string      `json:"warning,omitempty" readOnly:"true" doc:"Set when its calendar has run out, or its cron line is ambiguous."`
+	Warning     string      `json:"warning,omitempty" readOnly:"true" doc:"Its calendar has run out, or its cron is ambiguous."`
 	CreatedAt   time.Time   `json:"created_at,omitzero" readOnly:"true" required:"false" doc:"When it was created."`
 	UpdatedAt   time.Time   `json:"updated_at,omitzero" readOnly:"true" required:"false" doc:"When it was last changed."`
 	DeletedAt   time.Time   `json:"deleted_at,omitzero" readOnly:"true" required:"false" doc:"Set when as_of is after the task's deletion."`
