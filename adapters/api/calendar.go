@@ -12,6 +12,7 @@ import (
 type Calendar struct {
 	Name string `json:"name,omitempty" readOnly:"true" doc:"Its name."`
 	schedule.CalendarSpec
+	Import *CalendarReport `json:"import,omitempty" readOnly:"true" doc:"In the answer to an import: what it took and left out."`
 }
 
 // Month is a schedule, or a calendar's days off, laid over one month.

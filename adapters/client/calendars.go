@@ -1,17 +1,39 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"iter"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/schedule"
 )
 
-// PutCalendar saves a calendar. schedule.ParseICS reads one from an .ics file.
+// PutCalendar saves a calendar.
 func (c *Client) PutCalendar(ctx context.Context, name string, days schedule.CalendarSpec) (api.Calendar, error) {
 	return write[api.Calendar](ctx, c, http.MethodPut, path("calendars", name), days)
+}
+
+// ImportCalendar saves a calendar from a file: iCalendar, CSV, a list of dates or JSON.
+// The answer's Import says what was taken and left out.
+func (c *Client) ImportCalendar(ctx context.Context, name string, file io.ReadSeeker, options api.CalendarImport) (api.Calendar, error) {
+	query := url.Values{
+		"date_order": {string(options.DateOrder)}, "region": options.Region, "column": {options.Column}, "timezone": {options.Timezone},
+		"include": options.Include, "exclude": options.Exclude, "working": options.Working,
+	}
+	if options.DryRun {
+		query.Set("dry_run", "true")
+	}
+	if options.Weekend != nil {
+		query.Set("weekend", cmp.Or(strings.Join(options.Weekend, ","), "none"))
+	}
+	return Call[api.Calendar](ctx, c, Request{
+		Method: http.MethodPut, Path: path("calendars", name), Query: query, Body: file, ContentType: "text/plain",
+	})
 }
 
 // Calendars lists calendars.

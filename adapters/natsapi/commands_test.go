@@ -41,6 +41,8 @@ func TestEveryCommand(t *testing.T) {
 		{"task.get", `{"task": "a", "as_of": "2999-01-01"}`, "", `"name":"a"`},
 		{"schedule.preview", `{"schedule": {"cron": "0 9 * * *"}, "from": "2030-01-01", "count": 1}`, "", `2030-01-01T09:00:00Z`},
 		{"calendar.put", `{"name": "off", "dates": ["2030-01-01"]}`, "", `2030-01-01`},
+		{"calendar.import", `{"name": "off", "file": "01/02/2030,Feast"}`, "422", `"location":"date_order"`},
+		{"calendar.import", `{"name": "off", "file": "01/02/2030,Feast", "date_order": "day-first"}`, "", `"names":{"2030-02-01":"Feast"}`},
 		{"calendar.delete", `{"name": "off"}`, "", ``},
 		{"queue.put", `{"name": "q", "concurrency": 2}`, "", `"concurrency":2`},
 		{"queue.delete", `{"name": "q"}`, "", ``},

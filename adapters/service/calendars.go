@@ -3,8 +3,10 @@ package service
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/calendarfile"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
@@ -22,6 +24,27 @@ func (s *Service) PutCalendar(ctx context.Context, c *Caller, name string, spec 
 	}
 	cmd := &ledger.Command{Calendar: &ledger.SavedCalendar{Name: name, Spec: v.CalendarSpec}}
 	created, err = s.manage(ctx, c, "saving a calendar", cmd, cmp.Or(task.CheckName("name", name), err))
+	return v, created, err
+}
+
+// ImportCalendar reads a file of days off and, unless it is a dry run, saves it as PutCalendar does.
+// home is the caller's own zone.
+func (s *Service) ImportCalendar(
+	ctx context.Context, c *Caller, name string, file []byte, options api.CalendarImport, home *time.Location,
+) (v api.Calendar, created bool, err error) {
+	if err := cmp.Or(c.MustAdmin("saving a calendar"), task.CheckName("name", name)); err != nil {
+		return v, false, err
+	}
+	read, err := calendarfile.Read(file, options, home)
+	if err != nil {
+		return v, false, err
+	}
+	if options.DryRun {
+		read.Name = name
+		return read, false, nil
+	}
+	v, created, err = s.PutCalendar(ctx, c, name, read.CalendarSpec)
+	v.Import = read.Import
 	return v, created, err
 }
 

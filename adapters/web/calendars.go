@@ -1,15 +1,14 @@
 package web
 
 import (
-	"io"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/domain/schedule"
 )
 
 type calendarPage struct {
@@ -53,42 +52,53 @@ func (c *Console) calendar(r *request) (err error) {
 }
 
 func (c *Console) saveCalendar(r *request) error {
-	old, missing := c.service.Calendar(r.Caller, r.field("name"))
+	name := r.field("name")
+	old, missing := c.service.Calendar(r.Caller, name)
 	spec := old.CalendarSpec // its recurring days are not in the form
-	spec.Dates = strings.FieldsFunc(r.text("dates"), func(c rune) bool { return unicode.IsSpace(c) || c == ',' || c == ';' })
+	spec.Names = map[string]string{}
+	spec.Dates, spec.Working = typedDays(r.text("dates"), spec.Names), typedDays(r.text("working"), spec.Names)
 	if r.field("edit") != "" {
 		spec.Weekend = append([]string{}, r.in.PostForm["weekend"]...)
 	} else if missing == nil {
 		return problem.New(problem.NameTaken, "there is a calendar named %s already", old.Name).At("name").Try("open it to change its days")
 	}
-	return c.putCalendar(r, r.field("name"), spec)
-}
-
-func (c *Console) importCalendar(r *request) error {
-	if err := r.MustAdmin("saving a calendar"); err != nil {
-		return err
-	}
-	name, file, err := r.upload()
-	if err != nil {
-		return err
-	}
-	text, err := io.ReadAll(io.LimitReader(file, api.MaxCalendar+1))
-	if err != nil {
-		return problem.New(problem.Malformed, "the upload broke off")
-	} else if len(text) > api.MaxCalendar {
-		return problem.New(problem.TooLarge, "a calendar file may have %s", size(api.MaxCalendar))
-	}
-	spec, err := schedule.ParseICS(text)
-	if err != nil {
-		return err
-	}
-	if old, missing := c.service.Calendar(r.Caller, name); missing == nil {
-		spec.Weekend = old.Weekend // a file does not say
-	}
-	return c.putCalendar(r, name, spec)
-}
-
-func (c *Console) putCalendar(r *request, name string, spec schedule.CalendarSpec) error {
 	_, _, err := c.service.PutCalendar(r, r.Caller, name, spec)
+	return r.savedCalendar(name, err)
+}
+
+func (r *request) savedCalendar(name string, err error) error {
 	return r.done(err, "/ui/calendars/"+url.PathEscape(name), "Saved the calendar %s.", name)
+}
+
+// nameMark sets off a name that could be taken for one more date.
+const nameMark = "- "
+
+// typedLine is one or more dates, and then their name. The service refuses a first word that is no date.
+var typedLine = regexp.MustCompile(`^[\s,;]*([^\s,;]*(?:[\s,;]+\d+[-/.]\d+[-/.]\d+\b)*)[\s,;]*(?:` + nameMark + `)?(.*)`)
+
+// typedDays reads the dates in a text area, and adds their names to names.
+func typedDays(text string, names map[string]string) (dates []string) {
+	for line := range strings.Lines(text) {
+		parts := typedLine.FindStringSubmatch(line)
+		for date := range strings.FieldsFuncSeq(parts[1], func(c rune) bool { return unicode.IsSpace(c) || c == ',' || c == ';' }) {
+			dates = append(dates, date)
+			if parts[2] != "" {
+				names[date] = parts[2]
+			}
+		}
+	}
+	return dates
+}
+
+// Typed writes dates as typedDays reads them.
+func (p calendarPage) Typed(dates []string) string {
+	lines := make([]string, len(dates))
+	for i, date := range dates {
+		name := p.Names[date]
+		if name != "" && unicode.IsDigit(rune(name[0])) {
+			name = nameMark + name
+		}
+		lines[i] = strings.TrimSpace(date + " " + name)
+	}
+	return strings.Join(lines, "\n")
 }

@@ -58,6 +58,17 @@ func (r *request) zone() *time.Location {
 func (r *request) show(page string, data any) error { return r.render(http.StatusOK, page, data) }
 
 func (r *request) render(status int, page string, data any) error {
+	text, err := r.paint(page, data)
+	if err != nil {
+		return err
+	}
+	r.out.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.out.WriteHeader(status)
+	_, _ = text.WriteTo(r.out) // the browser has gone
+	return nil
+}
+
+func (r *request) paint(page string, data any) (*bytes.Buffer, error) {
 	p := painters.Get().(*painter)
 	defer func() {
 		p.viewer = viewer{} // it holds a whole state
@@ -74,14 +85,8 @@ func (r *request) render(status int, page string, data any) error {
 		p.Notice = notice
 		r.setCookie(noticeCookie, "", forget)
 	}
-	var text bytes.Buffer
-	if err := p.templates.ExecuteTemplate(&text, page, data); err != nil {
-		return err
-	}
-	r.out.Header().Set("Content-Type", "text/html; charset=utf-8")
-	r.out.WriteHeader(status)
-	_, _ = text.WriteTo(r.out) // the browser has gone
-	return nil
+	text := new(bytes.Buffer)
+	return text, p.templates.ExecuteTemplate(text, page, data)
 }
 
 // Query is a parameter of the page's address.

@@ -66,6 +66,8 @@ type outcome struct {
 	Location string `json:"location,omitempty"`
 	// Value is what the form made: a jar's name, or a token that is shown only once.
 	Value string `json:"value,omitempty"`
+	// Review is HTML that says what the form would do. The form shows it, and is then sent again.
+	Review string `json:"review,omitempty"`
 }
 
 func (r *request) answer(o outcome) error {
@@ -129,6 +131,11 @@ func (r *request) upload() (name string, file *multipart.Part, err error) {
 	if err != nil || file.FileName() == "" {
 		return "", nil, problem.Field("file", "choose a file to upload")
 	}
-	stem := strings.TrimSuffix(file.FileName(), path.Ext(file.FileName()))
-	return cmp.Or(name, strings.Join(strings.FieldsFunc(stem, func(c rune) bool { return strings.ContainsRune(" ()+", c) }), "-")), file, nil
+	return cmp.Or(name, nameAfter(file.FileName())), file, nil
+}
+
+// nameAfter names an object after the file that it came from.
+func nameAfter(file string) string {
+	stem := strings.TrimSuffix(file, path.Ext(file))
+	return strings.Join(strings.FieldsFunc(stem, func(c rune) bool { return strings.ContainsRune(" ()+", c) }), "-")
 }

@@ -2,7 +2,6 @@ package schedule_test
 
 import (
 	"encoding/json"
-	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -10,58 +9,6 @@ import (
 
 	"github.com/belfry/belfry/domain/schedule"
 )
-
-func icsOf(event string) string {
-	return "BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Trial\n" + event + "\nEND:VEVENT\nEND:VCALENDAR\n"
-}
-
-func TestICS(t *testing.T) {
-	t.Parallel()
-	clean := string(must(os.ReadFile("testdata/holidays.ics")))
-	const want = "2029-01-01 2029-03-30 2029-05-01 2029-08-13 2029-08-14 2029-08-15 2029-10-03 2029-11-23 2029-12-31 " +
-		"2030-01-01 2030-10-03 2030-11-28 2031-12-31"
-	for name, text := range map[string]string{
-		"clean":           clean,
-		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"lower case":      strings.ToLower(clean),
-		"blank lines":     "\n" + strings.ReplaceAll(clean, "END:VEVENT\n", "END:VEVENT\n\n"),
-		"trailing blanks": strings.ReplaceAll(clean, "\n", "  \n"),
-	} {
-		spec, err := schedule.ParseICS([]byte(text))
-		if err != nil {
-			t.Errorf("%s: %v", name, err)
-			continue
-		}
-		spec.Weekend = []string{}
-		cal := must(schedule.NewCalendar(spec))
-		var off []string
-		for date := utc("2029-01-01T00:00:00Z"); date.Year() < 2032; date = date.Add(day) {
-			if cal.Off(date.Date()) {
-				off = append(off, date.Format(time.DateOnly))
-			}
-		}
-		if got := strings.Join(off, " "); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", name, got, want)
-		}
-	}
-}
-
-func TestICSRefusals(t *testing.T) {
-	t.Parallel()
-	for _, c := range [][2]string{
-		{"<html>", "does not start with BEGIN:VCALENDAR"},
-		{"BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20290101\nEND:VEVENT\n", "cut short"},
-		{icsOf("DTSTART;VALUE=DATE:20290230"), `event 1 ("Trial"): DTSTART: "20290230"`},
-		{icsOf("DTSTART:20290105\nDTEND:20290101"), "DTEND is before DTSTART"},
-		{icsOf("DTSTART:20290105\nDTEND:99990101"), "at most 30000 dates"},
-		{icsOf("DTSTART:20290105\nRRULE:FREQ=YEARLY;BYMONTH=13"), "BYMONTH takes 1 to 12"},
-		{icsOf("DTSTART:20290105T090000Z"), "all-day"},
-	} {
-		if _, err := schedule.ParseICS([]byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
-			t.Errorf("%q: got %v, want %q", c[0], err, c[1])
-		}
-	}
-}
 
 func TestCalendarSpec(t *testing.T) {
 	t.Parallel()

@@ -2,8 +2,6 @@ package schedule_test
 
 import (
 	"errors"
-	"os"
-	"reflect"
 	"testing"
 	"time"
 
@@ -70,26 +68,5 @@ func FuzzTimesAndIntervals(f *testing.F) {
 		checkSpec(t, schedule.Spec{At: start, Timezone: zone, Except: except})
 		checkSpec(t, schedule.Spec{Every: interval, Start: start, Timezone: zone, Except: except})
 		checkSpec(t, schedule.Spec{AfterFinish: interval, Start: start, Timezone: zone, Except: except})
-	})
-}
-
-func FuzzICS(f *testing.F) {
-	f.Add(must(os.ReadFile("testdata/holidays.ics")))
-	f.Add([]byte(icsOf("DTSTART;VALUE=DATE:20291224\nDURATION:P2D\nRRULE:FREQ=YEARLY;COUNT=3")))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		spec, err := schedule.ParseICS(data)
-		if err != nil {
-			if !errors.Is(err, problem.Invalid) {
-				t.Fatalf("not a refusal: %v", err)
-			}
-			return
-		}
-		cal := must(schedule.NewCalendar(spec))
-		if !reflect.DeepEqual(cal.Spec(), spec) {
-			t.Fatalf("%+v became %+v", spec, cal.Spec())
-		}
-		if !cal.Off(2029, time.January, 6) {
-			t.Fatal("Saturday is a working day")
-		}
 	})
 }

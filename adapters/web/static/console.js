@@ -80,6 +80,8 @@ document.addEventListener("submit", async (event) => {
   const answer = await send(form, form.getAttribute("action"), form.enctype === "multipart/form-data" ? data : new URLSearchParams(data));
   if (answer?.location) {
     location.assign(answer.location);
+  } else if (answer?.review) {
+    showReview(form, answer.review);
   } else if (answer) {
     const reveal = one("[data-reveal]", form);
     reveal.value = answer.value;
@@ -89,6 +91,20 @@ document.addEventListener("submit", async (event) => {
     refresh();
   }
 });
+
+// showReview puts what a form would do in place of its button, until a field outside the review changes.
+function showReview(form, html) {
+  const region = one("[data-review]", form);
+  const before = [...region.childNodes];
+  region.replaceChildren(...parse(html).body.childNodes);
+  one("h3", region).focus();
+  region.scrollIntoView({ block: "nearest" });
+  form.oninput = ({ target }) => {
+    if (region.contains(target)) return;
+    region.replaceChildren(...before);
+    form.oninput = null;
+  };
+}
 
 document.addEventListener("click", ({ target }) => {
   if (target.dataset.open) document.getElementById(target.dataset.open).showModal();
