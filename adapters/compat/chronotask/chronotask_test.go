@@ -159,6 +159,19 @@ func TestRetryLadder(t *testing.T) {
 	}
 }
 
+func TestAnAnswerThatBreaksOffIsLoggedWithItsError(t *testing.T) {
+	t.Parallel()
+	short := receiver(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") })
+	s := servertest.Start(t, flags...)
+	u := signUp(t, s.Base, "user@example.com")
+	j := u.schedule(short.URL, "once", 60)
+	s.Advance(time.Minute)
+	u.await(j.ID, "pending", 1)
+	if got := u.logs(j.ID)[0]; got.ErrorMessage == nil || !strings.Contains(*got.ErrorMessage, "HTTP status 200, broke off") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestResumeClearsFailures(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, flags...)

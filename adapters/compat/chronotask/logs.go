@@ -2,6 +2,7 @@ package chronotask
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ type chronoLog struct {
 	ResponseTimeMS int64   `json:"response_time_ms"`
 	ResponseBody   *string `json:"response_body" doc:"Its first 5,000 characters."`
 	ResponseSize   int64   `json:"response_size"`
-	ErrorMessage   *string `json:"error_message" doc:"Null when there was an HTTP status."`
+	ErrorMessage   *string `json:"error_message" doc:"Null when the HTTP status tells how it went."`
 }
 
 func (h handlers) logs(c *compat.Call, t *api.Task) error {
@@ -63,6 +64,9 @@ func (h handlers) log(c *compat.Call, job uint64, run string, a task.AttemptView
 		if err != nil && !errors.Is(err, problem.NotFound) { // it may expire while the list is sent
 			return entry, err
 		}
+	}
+	if a.Status.Failure() && a.StatusCode < http.StatusBadRequest {
+		entry.ErrorMessage = &a.Reason // the status alone would read as a success
 	}
 	entry.StatusCode, entry.ResponseBody = &a.StatusCode, new(body.String())
 	return entry, nil
