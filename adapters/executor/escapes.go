@@ -131,7 +131,8 @@ func codePoint(text string) (string, int) {
 	if size <= 0 || !utf16.IsSurrogate(high) {
 		return string(high), size
 	}
-	if !strings.HasPrefix(`\u`, text[6:min(8, len(text))]) {
+	next := text[6:min(8, len(text))]
+	if next != `\u`[:len(next)] {
 		return "", 0
 	}
 	low, size := hexDigits(text, min(8, len(text)), 12)

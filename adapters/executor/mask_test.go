@@ -78,7 +78,8 @@ var encoders = map[string]func(string) string{
 
 func TestASecretIsMaskedUnderAnyTwoEncodings(t *testing.T) {
 	for _, secret := range []string{
-		"correct horse battery", `p@ss/wo+rd=&<"é😀'>?x`, `50%41 \n&amp; c:\dir`, "two\nlines\tapart", strings.Repeat("long é/", 40) + "!",
+		"correct horse battery", `p@ss/wo+rd=&<"é😀'>?x`, `50%41 \n&amp; c:\dir`, "two\nlines\tapart",
+		strings.Repeat("long é/", 40) + "!",
 	} {
 		m := maskerOf(secret)
 		for first, inner := range encoders {
@@ -148,7 +149,8 @@ func TestABodyThatIsCutInsideASecretShowsNoneOfIt(t *testing.T) {
 
 func TestMaskingDoesNotDependOnHowOutputIsSplit(t *testing.T) {
 	bits := rapid.SampledFrom([]string{
-		"a", "b", "ab", " ", "+", "%", "2", "5", "%20", "%25", "%61", `\`, `\u00`, "61", "e9", "é", `\ud83d`, `\ude00`, "&", "amp;", "#97;",
+		"a", "b", "ab", " ", "+", "%", "2", "5", "%20", "%25", "%61", `\`, `\u00`, "61", "e9", "é", `\ud83d`, `\ude00`,
+		"&", "amp;", "#97;",
 	})
 	text := func(least, most int) *rapid.Generator[string] {
 		return rapid.Map(rapid.SliceOfN(bits, least, most), func(parts []string) string { return strings.Join(parts, "") })
@@ -159,7 +161,8 @@ func TestMaskingDoesNotDependOnHowOutputIsSplit(t *testing.T) {
 		parts := rapid.SliceOf(text(0, 4)).Draw(t, "parts")
 		whole := strings.Join(parts, "")
 		want := m.text(whole, false)
-		if got, single := inParts(m, parts), inParts(m, byteByByte(whole)); got != want || single != want || strings.Contains(want, secret) {
+		got, single := inParts(m, parts), inParts(m, byteByByte(whole))
+		if got != want || single != want || strings.Contains(want, secret) {
 			t.Fatalf("got %q and %q, want %q", got, single, want)
 		}
 	})

@@ -58,7 +58,7 @@ func (b *buffers) Read(p []byte) (int, error) {
 // caller hangs up. With an error it returns what had come by then.
 func (b *buffers) read(from io.Reader, method string) (response, error) {
 	b.wire.Reset(from)
-	answer, err := b.readHead(method)
+	answer, err := b.readHead(method) //nolint:bodyclose // it is read to its end, or the connection is closed
 	if err != nil {
 		return response{}, err
 	}
@@ -74,7 +74,7 @@ func (b *buffers) read(from io.Reader, method string) (response, error) {
 	return r, err
 }
 
-// readHead passes over interim responses. The body needs no closing: it is read to its end, or the connection is closed.
+// readHead passes over interim responses.
 func (b *buffers) readHead(method string) (answer *http.Response, err error) {
 	var request *http.Request
 	if method == http.MethodHead {

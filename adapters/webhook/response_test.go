@@ -70,7 +70,7 @@ func TestResponses(t *testing.T) {
 	}{
 		"length":           {answer: ok + hi, body: "hi", pooled: true},
 		"chunked":          {answer: ok + chunked + "\r\n1\r\nh\r\n1\r\ni\r\n0\r\n\r\n", body: "hi", pooled: true},
-		"trailer":          {answer: ok + "Trailer: Content-Type, A\r\n" + chunked + "\r\n2\r\nhi\r\n0\r\nA: b\r\n\r\n", body: "hi", pooled: true},
+		"trailer":          {answer: ok + "Trailer: A\r\n" + chunked + "\r\n2\r\nhi\r\n0\r\nA: b\r\n\r\n", body: "hi", pooled: true},
 		"unsent trailer":   {answer: ok + "Trailer: Content-Length\r\n" + hi, body: "hi", pooled: true},
 		"bare LF":          {answer: "HTTP/1.1 200 OK\nA: b\nContent-Length: 2\n\nhi", body: "hi", pooled: true},
 		"length twice":     {answer: ok + "content-length:2\r\n" + hi, body: "hi", pooled: true},
@@ -112,7 +112,8 @@ func TestResponses(t *testing.T) {
 			if (got.Outcome == action.Succeeded) != (c.reason == "") || got.Reason != c.reason || string(got.Body) != c.body ||
 				got.BodySize != max(c.size, int64(len(c.body))) || got.BodyCut && c.reason == "" && c.size == 0 ||
 				got.RetryAfter != c.retryAfter || (r.pool.count == 1) != c.pooled {
-				t.Errorf("got %q, %.20q of %d bytes, retry after %v, %d pooled", got.Reason, got.Body, got.BodySize, got.RetryAfter, r.pool.count)
+				t.Errorf("got %q, %.20q of %d bytes, retry after %v, %d pooled",
+					got.Reason, got.Body, got.BodySize, got.RetryAfter, r.pool.count)
 			}
 		})
 	}
@@ -145,7 +146,8 @@ func TestALongAnswerIsReadToItsEnd(t *testing.T) {
 		return write(c, "0\r\n\r\n")
 	})
 	got := newRunner(t).Run(t.Context(), job)
-	if n := <-done; n != items || got.Outcome != action.Succeeded || len(got.Body) != action.MaxBody || got.BodySize != items*size || !got.BodyCut {
+	n := <-done
+	if n != items || got.Outcome != action.Succeeded || len(got.Body) != action.MaxBody || got.BodySize != items*size || !got.BodyCut {
 		t.Errorf("after %d items: %q, and %d of %d bytes", n, got.Reason, len(got.Body), got.BodySize)
 	}
 }

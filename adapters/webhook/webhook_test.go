@@ -100,7 +100,8 @@ func TestTheRequest(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"Belfry-Task-Id": "task", "Belfry-Run-Id": "run", "Belfry-Attempt": "2", "Belfry-Scheduled-At": "2030-01-02T03:04:05Z",
-		"Idempotency-Key": "run", "Content-Type": "application/json", "X-Mine": "é", "Cookie": "a=b;c", "Authorization": "Basic YW5uOnBAc3M=",
+		"Idempotency-Key": "run", "Content-Type": "application/json", "X-Mine": "é", "Cookie": "a=b;c",
+		"Authorization": "Basic YW5uOnBAc3M=",
 	} {
 		if values := strings.Join(got.Header.Values(name), ","); values != want {
 			t.Errorf("%s: got %q, want %q", name, values, want)
@@ -165,7 +166,8 @@ func TestBadInputSendsNothing(t *testing.T) {
 func TestSignaturesVerifyWithTheStandardsLibrary(t *testing.T) {
 	t.Parallel()
 	url, requests := recorder(t)
-	for key, receiversKey := range map[string]string{"whsec_c2VjcmV0IGtleQ==": "whsec_c2VjcmV0IGtleQ==", "secret key": "whsec_c2VjcmV0IGtleQ=="} {
+	const receiversKey = "whsec_c2VjcmV0IGtleQ=="
+	for _, key := range []string{receiversKey, "secret key"} {
 		job := jobOf(task.HTTPAction{URL: url, Body: "é", SigningSecret: "name"})
 		job.SigningKey = key
 		succeed(t, newRunner(t), job)
