@@ -24,14 +24,17 @@ type importCommands struct {
 type importCrontab struct {
 	File     string `arg:"" help:"The crontab; - for standard input."`
 	Timezone string `placeholder:"ZONE" aliases:"tz" help:"The zone of the host that ran it, for jobs above any CRON_TZ. Yours by default."`
-	System   *bool  `negatable:"" help:"A user's name stands before each command. By default so for /etc/crontab, files in cron.d, and where the lines show it."`
+	System   *bool  `negatable:"" help:"A user's name stands before each command. By default the path or the lines must show it."`
+	Dialect  string `placeholder:"SYSTEM" help:"How to read lines of six or seven time fields: vixie, quartz, spring or aws."`
 	Prefix   string `placeholder:"TEXT" help:"Start each task's name with this."`
 	printer
 }
 
 func (*importCrontab) Help() string {
-	return help("Plain 'java -jar' lines become jar tasks, and others commands. A line that cannot be converted is named with the reason, and the exit code is then 1.",
-		"crontab -l | belfry import crontab - > tasks.yaml", "belfry import crontab /etc/cron.d/billing --prefix web1- --timezone Europe/Lisbon")
+	return help("Plain 'java -jar' lines become jar tasks, and others commands. "+
+		"A line that cannot be converted is named with the reason, and the exit code is then 1.",
+		"crontab -l | belfry import crontab - > tasks.yaml",
+		"belfry import crontab /etc/cron.d/billing --prefix web1- --timezone Europe/Lisbon")
 }
 
 func (c *importCrontab) Run() error {
@@ -39,7 +42,9 @@ func (c *importCrontab) Run() error {
 	if err != nil {
 		return err
 	}
-	o := crontab.Options{Zone: c.Timezone, System: c.System, Installed: installed, Prefix: c.Prefix, Now: time.Now()}
+	o := crontab.Options{
+		Zone: c.Timezone, System: c.System, Installed: installed, Dialect: schedule.Dialect(c.Dialect), Prefix: c.Prefix, Now: time.Now(),
+	}
 	if o.Zone == "" {
 		if o.Zone, err = callerZone(); err != nil {
 			return err

@@ -35,7 +35,8 @@ func readText(file string, limit int64) (string, error) {
 	}
 	text := textfile.Decode(data)
 	if before, _, found := strings.Cut(text, "\x00"); found {
-		return "", fmt.Errorf("%s: line %d is not UTF-8 text; save the file as UTF-8", source(file), 1+strings.Count(before, "\n"))
+		return "", fmt.Errorf("%s: line %d has a NUL byte, so it is not UTF-8 text; save the file as UTF-8",
+			source(file), 1+strings.Count(before, "\n"))
 	}
 	return text, nil
 }

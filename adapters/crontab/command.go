@@ -42,6 +42,9 @@ func (r *reader) act(line *Line, spec *task.Spec, user, text string) (name strin
 	if textfile.Damaged(command + stdin) {
 		return "", errDamaged
 	}
+	if strings.ContainsAny(command[:script.End().Offset()], "\u00a0“”") {
+		line.note("it has a no-break space or a curly quote, which a shell takes for a letter")
+	}
 	env := r.environment(line, user, command)
 	shell := env["SHELL"]
 	plainShell := shell == "" || path.Base(shell) == "sh"

@@ -20,6 +20,9 @@ const maxDescription = 2000
 var (
 	// heading is the comment that names the columns.
 	heading = regexp.MustCompile(`(?i)^m(in(ute)?)?\s+h(our)?\s`)
+	// colour is a code that a line gains when it is captured from a terminal.
+	colour     = regexp.MustCompile("\x1b\\[[\\d;]*[mK]")
+	errColours = errors.New(`it holds a terminal's colour codes; remove them, or have printf make them from \033`)
 	// option is one of those that cronie and the BSDs take before the command.
 	option = regexp.MustCompile(`^-([a-z]+)\s+(\S.*)$`)
 )
@@ -32,6 +35,8 @@ type Options struct {
 	System *bool
 	// Installed reports whether this host has a program of that name, which tells it from a user. It may be nil.
 	Installed func(name string) bool
+	// Dialect is for the lines of six or seven time fields.
+	Dialect schedule.Dialect
 	// Prefix starts each task's name.
 	Prefix string
 	Now    time.Time
@@ -81,13 +86,14 @@ func Convert(text string, o Options) (lines []Line, system bool) {
 	}
 	for i, text := range texts {
 		line := Line{Number: i + 1, Text: strings.TrimSpace(text)}
-		if remark, ok := strings.CutPrefix(line.Text, "#"); ok {
+		plain := strings.TrimSpace(colour.ReplaceAllString(text, ""))
+		if remark, ok := strings.CutPrefix(plain, "#"); ok {
 			r.remember(remark)
 			continue
 		}
-		if set := setting.FindStringSubmatch(line.Text); set != nil {
+		if set := setting.FindStringSubmatch(plain); set != nil {
 			line.Refusal = r.set(&line, set[1], unquote(set[2]))
-		} else if line.Text != "" {
+		} else if plain != "" {
 			line.Refusal = r.job(&line)
 		}
 		r.about = nil
@@ -127,6 +133,9 @@ func (r *reader) description() string {
 func (r *reader) job(line *Line) error {
 	if len(line.Text) > task.MaxSize {
 		return errors.New("it is longer than a task may be, 256 KiB")
+	}
+	if colour.MatchString(line.Text) {
+		return errColours
 	}
 	times, rest, ok := splitTimes(line.Text)
 	if !ok {

@@ -57,7 +57,8 @@ func TestSampleFiles(t *testing.T) {
 	if got := converted(t, sample(t, "container-stdout")).Task.Action.Command.Shell; got != "/bin/date" {
 		t.Errorf("container-stdout: the command is %q", got)
 	}
-	if got := converted(t, sample(t, "seconds-six")).Task; got.Schedule.Cron != "30 */5 * * * *" || got.Action.Command.Shell != "/bin/true" {
+	got := converted(t, sample(t, "seconds-six")).Task
+	if got.Schedule.Cron != "30 */5 * * * *" || got.Action.Command.Shell != "/bin/true" {
 		t.Errorf("seconds-six: got %+v", got)
 	}
 	guessed, stated := convert(sample(t, "user-column-deploy"), nil), convert(sample(t, "user-column-deploy"), new(true))
@@ -119,6 +120,7 @@ func TestTimes(t *testing.T) {
 		"5 4 * * * 7z --help":      "5 4 * * *",
 		"0 5 4 * * MON-FRI true":   "0 5 4 * * MON-FRI",
 		"0 5 4 * * 1 * true":       "0 5 4 * * 1",
+		"0 0 6 * * ? 2035 true":    "0 0 6 * * ? 2035",
 		"7~7 4 * * * true":         "7 4 * * *",
 	} {
 		if got := converted(t, data).Task.Schedule.Cron; got != want {
@@ -182,30 +184,32 @@ func TestGuardsBecomeOverlap(t *testing.T) {
 
 func TestNotes(t *testing.T) {
 	for data, want := range map[string]string{
-		"CRON_TZ=Europe/Lisbon":                "Debian and Ubuntu ignores CRON_TZ",
-		"HOME=/":                               "HOME=/ is left out",
-		"PATH=$PATH:/opt/bin":                  "may not be found",
-		"0 22-2 * * * true":                    "wraps around",
-		"@daily pgrep nginx || /a":             "pgrep sees only the processes of its own run",
-		"@daily nice sudo -u ann /a":           "sudo will fail",
-		"@daily sh -c 'systemctl reload x'":    "systemctl manages the host",
-		"@daily /a 2>&1 | /usr/bin/logger":     "logger cannot reach",
-		"@daily /a >> /tmp/a.log":              "/tmp/a.log is not the host's",
-		"OUT=/tmp/out\n@daily /a":              "/tmp/out is not the host's",
-		"@daily java -jar /a.jar --to=/tmp/a":  "/tmp/a is not the host's",
-		"@daily flock -n /tmp/locks/a /a":      "/tmp/locks/a is not the host's",
-		"@daily find /tmp -mtime +1 -delete":   "/tmp is not the host's",
-		"@daily cat /dev/ttyUSB0":              "not among the devices",
-		"@daily echo 3 > /proc/sys/vm/x":       "a /proc of its own",
-		"@daily du -sh /":                      "the sandbox's",
-		"@daily python3 run.py":                "leans on the user's home",
-		"@daily cd app && /usr/bin/make":       "leans on the user's home",
-		"@daily /a > a.log":                    "leans on the user's home",
-		"@daily rsync -a /srv host:/srv":       "will not find the user's keys",
-		"@daily /home/$USER/a":                 "$USER is the sandbox's user",
-		"@daily source /srv/env; /a":           "needs bash",
-		"@daily (/a &)":                        "is ended when the command ends",
-		"@daily cd / && run-parts /etc/cron.d": "the host's own scripts",
+		"CRON_TZ=Europe/Lisbon":                        "Debian and Ubuntu ignores CRON_TZ",
+		"HOME=/":                                       "HOME=/ is left out",
+		"PATH=$PATH:/opt/bin":                          "may not be found",
+		"0 22-2 * * * true":                            "wraps around",
+		"@daily pgrep nginx || /a":                     "pgrep sees only the processes of its own run",
+		"@daily nice sudo -u ann /a":                   "sudo will fail",
+		"@daily sh -c 'systemctl reload x'":            "systemctl manages the host",
+		"@daily /a 2>&1 | /usr/bin/logger":             "logger cannot reach",
+		"@daily /a >> /tmp/a.log":                      "/tmp/a.log is not the host's",
+		"OUT=/tmp/out\n@daily /a":                      "/tmp/out is not the host's",
+		"@daily java -jar /a.jar --to=/tmp/a":          "/tmp/a is not the host's",
+		"@daily flock -n /tmp/locks/a /a":              "/tmp/locks/a is not the host's",
+		"@daily find /tmp -mtime +1 -delete":           "/tmp is not the host's",
+		"@daily cat /dev/ttyUSB0":                      "not among the devices",
+		"@daily echo 3 > /proc/sys/vm/x":               "a /proc of its own",
+		"@daily du -sh /":                              "the sandbox's",
+		"@daily python3 run.py":                        "leans on the user's home",
+		"@daily cd app && /usr/bin/make":               "leans on the user's home",
+		"@daily /a > a.log":                            "leans on the user's home",
+		"@daily rsync -a /srv host:/srv":               "will not find the user's keys",
+		"@daily /home/$USER/a":                         "$USER is the sandbox's user",
+		"@daily source /srv/env; /a":                   "needs bash",
+		"@daily /a\u00a0-v":                            "no-break space",
+		"@daily flock $HOME/l /a\n@daily flock ~/l /b": "shares the lock ~/l",
+		"@daily (/a &)":                                "is ended when the command ends",
+		"@daily cd / && run-parts /etc/cron.d":         "the host's own scripts",
 
 		"@daily flock /tmp/l /a\n@daily flock /tmp/l /b": "shares the lock /tmp/l with line 1",
 	} {
@@ -214,7 +218,8 @@ func TestNotes(t *testing.T) {
 		}
 	}
 	for _, data := range []string{
-		"@daily cd /srv && ./a run.py > a.log 2>/dev/null", "HOME=/home/ann\n@daily ssh host ~/a", "@daily echo sudo /tmp/a", "@daily python3 -m http",
+		"@daily cd /srv && ./a run.py > a.log 2>/dev/null", "HOME=/home/ann\n@daily ssh host ~/a",
+		"@daily echo sudo /tmp/a", "@daily python3 -m http",
 	} {
 		if notes := converted(t, data).Notes; notes != nil {
 			t.Errorf("%q: got %q", data, notes)
@@ -227,11 +232,12 @@ func TestRefusals(t *testing.T) {
 		"@daily ls caf\xe9":        "not UTF-8",
 		"@daily cat%caf\xe9":       "not UTF-8",
 		"DIR=caf\xe9\n@daily true": "its variable on line 1",
-		"0 6 * * * 2031 true":      "it names years",
-		"0 0 6 * * ? 2031 true":    "it names years",
+		"0 45 7 ? * 2-6 true":      "--dialect",
+		"@daily true\x1b[0m":       "colour codes",
+		"A=\x1b[1mb\n@daily true":  "its variable on line 1",
 		"0 6 * * * *":              "it is not a job",
 		"@daily -x true":           "not an option of cron",
-		"9~3 * * * * true":         "minute",
+		"9~3 * * * * true":         "random value",
 
 		"@daily echo " + strings.Repeat("a", task.MaxSize): "longer than a task may be",
 	} {
@@ -239,14 +245,15 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%.60q: got %v, want %s", data, err, want)
 		}
 	}
-	converted(t, "# caf\xe9\nMAILTO=andr\xe9\nDIR=caf\xe9\nDIR=bar\n# caf\xe9\n@daily true")
+	converted(t, "\x1b[32m# caf\xe9\x1b[0m\nMAILTO=andr\xe9\nDIR=caf\xe9\nDIR=bar\n# caf\xe9\n@daily true")
 }
 
 func TestVariables(t *testing.T) {
 	if got := converted(t, "HOME=/\n@daily true").Task.Action.Command; got.Dir != "" || len(got.Env) != 0 {
 		t.Errorf("HOME=/: got %+v", got)
 	}
-	if got := converted(t, "HOME=/srv\nSHELL=/bin/bash\n@daily true").Task.Action.Command; got.Dir != "/srv" || got.Env["SHELL"] != "/bin/bash" {
+	got := converted(t, "HOME=/srv\nSHELL=/bin/bash\n@daily true").Task.Action.Command
+	if got.Dir != "/srv" || got.Env["SHELL"] != "/bin/bash" {
 		t.Errorf("HOME and SHELL: got %+v", got)
 	}
 	if got := converted(t, "@daily www-data ls /srv/$LOGNAME").Task.Action.Command; got.Env["LOGNAME"] != "www-data" {

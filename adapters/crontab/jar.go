@@ -30,7 +30,7 @@ func (r *reader) asJar(line *Line, action *task.Action, script *syntax.File, inh
 		return false
 	}
 	if env["JAVA_HOME"] != "" {
-		line.note("a jar task runs with the server's Java, whatever JAVA_HOME says; to keep %s, start the server with --java", env["JAVA_HOME"])
+		line.note("a jar task runs with the server's Java, whatever JAVA_HOME says; start the server with --java %s", env["JAVA_HOME"])
 	} else if words[0] == "java" && hasOwnFolder(env["PATH"]) {
 		line.note("a jar task runs with the server's Java, not with one that PATH finds")
 	}

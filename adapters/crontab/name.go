@@ -24,13 +24,20 @@ func nameOf(steps []shellscan.Step) string {
 			continue
 		}
 		for _, word := range step.Words {
-			if word != "" && word != shellscan.Unknown && !strings.ContainsAny(word[:1], "-0123456789") && !strings.ContainsAny(word, "= ") &&
-				path.Base(word) != "java" && !shellscan.IsInterpreter(path.Base(word)) {
+			if isTelling(word) {
 				return taskfile.NameAfter(word)
 			}
 		}
 	}
 	return taskfile.NameAfter(first)
+}
+
+// isTelling passes over options, numbers, text and interpreters.
+func isTelling(word string) bool {
+	if word == "" || word == shellscan.Unknown || strings.ContainsAny(word[:1], "-0123456789") || strings.ContainsAny(word, "= ") {
+		return false
+	}
+	return path.Base(word) != "java" && !shellscan.IsInterpreter(path.Base(word))
 }
 
 // names holds those that are taken, each with the last number that was tried after it.

@@ -65,10 +65,11 @@ func notePrograms(line *Line, steps []shellscan.Step, env task.Env, plainShell b
 		if why := whyHindered(program); why != "" {
 			line.note("%s %s", program, why)
 		}
-		overSSH := program == "rsync" && slices.ContainsFunc(step.Operands, func(word string) bool { return strings.Contains(word, ":") })
+		overSSH := program == "rsync" && strings.Contains(strings.Join(step.Operands, " "), ":")
 		switch {
 		case env["HOME"] == "" && (overSSH || slices.Contains(readsHome, program)):
-			line.note("%s will not find the user's keys and settings, since a job's home is its task's own; set HOME above this line", program)
+			line.note("%s will not find the user's keys and settings, since a job's home is its task's own; "+
+				"set HOME above this line", program)
 		case plainShell && (program == "source" || program == "[["):
 			line.note("%s needs bash, which /bin/sh is not on every host; set SHELL=/bin/bash above this line", program)
 		case program != "test" && program != "[" && slices.ContainsFunc(step.Words, hostScripts.MatchString):
@@ -89,7 +90,8 @@ func notePaths(line *Line, action task.Action, steps []shellscan.Step) {
 		switch name := use.Path; {
 		case slices.Contains(harmless, name) || sharedDevices.MatchString(name):
 		case jobpath.Within(name, privateFolders...):
-			line.note("%s is not the host's: each run starts with that folder empty, and loses what it puts there; use a granted folder", name)
+			line.note("%s is not the host's: each run starts with that folder empty, and loses what it puts there; "+
+				"use a granted folder", name)
 		case jobpath.Within(name, "/dev"):
 			line.note("%s is not among the devices that a job has", name)
 		case otherProcess.MatchString(name):

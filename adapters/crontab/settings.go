@@ -38,6 +38,10 @@ func unquote(value string) string {
 }
 
 func (s *settings) set(line *Line, name, value string) error {
+	if colour.MatchString(line.Text) {
+		s.refused[name] = line.Number
+		return errColours
+	}
 	delete(s.refused, name)
 	switch name {
 	case "MAILTO", "MAILFROM":

@@ -57,20 +57,24 @@ func splitTimes(text string) (times []string, rest string, ok bool) {
 }
 
 func (r *reader) schedule(line *Line, times []string) (schedule.Spec, error) {
+	spec := schedule.Spec{Timezone: cmp.Or(r.zone, r.Zone)}
 	switch last := times[len(times)-1]; {
 	case strings.EqualFold(last, "@reboot"):
-		return schedule.Spec{}, errors.New("@reboot is not a time; start this with the host's service manager")
+		return spec, errors.New("@reboot is not a time; start this with the host's service manager")
+	case len(times) == 1:
 	case len(times) == 5:
 		pickRandomValues(line, times)
+	case r.Dialect != "":
+		spec.Dialect = r.Dialect
 	case len(times) == 7 && last == "*":
 		times = times[:6]
 		line.note("it has seven time fields, read as seconds first and every year last")
-	case len(times) == 7 || len(times) == 6 && yearField.MatchString(last):
-		return schedule.Spec{}, fmt.Errorf("it names years, %s, which cron does not; leave them out, and give the task a start and an end", last)
-	case len(times) == 6:
+	case len(times) == 7 || yearField.MatchString(last):
+		line.note("its last time field, %s, is read as years", last)
+	default:
 		line.note("it has six time fields, read with seconds first; if the last is a year, as in Supercronic, or a slip, remove it")
 	}
-	spec := schedule.Spec{Cron: strings.Join(times, " "), Timezone: cmp.Or(r.zone, r.Zone)}
+	spec.Cron = strings.Join(times, " ")
 	for _, found := range plainRange.FindAllStringSubmatch(spec.Cron, -1) {
 		from, _ := strconv.Atoi(found[1])
 		to, _ := strconv.Atoi(found[2])

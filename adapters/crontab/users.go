@@ -98,7 +98,8 @@ func (c userColumn) split(text string) (user, command string, err error) {
 	}
 	likely := !c.absent || looksLikeProgram(next) || slices.Contains(alsoUsers, first)
 	if !c.stated && c.couldBeUser(first, rest) && likely {
-		return "", "", fmt.Errorf("%q could be a user or a program; give --system if a user stands before each command, or else --no-system", first)
+		return "", "", fmt.Errorf("%q could be a user or a program; "+
+			"give --system if a user stands before each command, or else --no-system", first)
 	}
 	return "", text, nil
 }

@@ -20,9 +20,10 @@ var (
 	// entryFolders hold the scripts of an application that lies in their parent.
 	entryFolders = []string{"bin", "public", "script", "scripts"}
 	// tooWide are folders that are not offered whole for the sake of one entry.
-	tooWide = regexp.MustCompile(`^/(bin|etc|home|home/[^/]+|lib|opt|root|sbin|srv|usr|usr/(local/)?s?bin|var)?$`)
+	tooWide = regexp.MustCompile(`^/(bin|etc|home|(home|Users)/[^/]+|lib|opt|root|sbin|srv|usr|usr/(local/)?s?bin|var)?$`)
 	// runtime finds the folder of a JDK, a virtual environment or the like, whose programs do not start without the rest of it.
-	runtime = regexp.MustCompile(`^(/.+)/bin/(?:java|python[\d.]*|node|ruby|activate)$|^(/.*(?:jdk|jre|java|venv|virtualenv|conda|nvm).*)/bin(?:/[^/]+)?$`)
+	runtime = regexp.MustCompile(`^(/.+)/bin/(?:java|python[\d.]*|node|ruby|activate)$|` +
+		`^(/.*(?:jdk|jre|java|venv|virtualenv|conda|nvm).*)/bin(?:/[^/]+)?$`)
 )
 
 // Needs holds paths, and for each whether it is known to be written.
@@ -65,7 +66,9 @@ func (u Use) grant() string {
 	return wider
 }
 
-func isHome(name string) bool { return name == "/root" || path.Dir(name) == "/home" }
+func isHome(name string) bool {
+	return name == "/root" || path.Dir(name) == "/home" || path.Dir(name) == "/Users"
+}
 
 // Within reports whether name is one of the parents or lies under one.
 func Within(name string, parents ...string) bool {

@@ -139,7 +139,8 @@ func TestAJobsEnvironmentIsItsOwn(t *testing.T) {
 			for line := range strings.Lines(output.String()) {
 				names = append(names, strings.Split(line, "=")[0])
 			}
-			const want = "HOME LOGNAME USER SHELL TMPDIR PATH LANG GODEBUG PASSWORD BELFRY_TASK_ID BELFRY_RUN_ID BELFRY_SCHEDULED_AT BELFRY_ATTEMPT"
+			const want = "HOME LOGNAME USER SHELL TMPDIR PATH LANG GODEBUG PASSWORD " +
+				"BELFRY_TASK_ID BELFRY_RUN_ID BELFRY_SCHEDULED_AT BELFRY_ATTEMPT"
 			if got := strings.Join(names, " "); got != want {
 				t.Errorf("got %s", got)
 			}

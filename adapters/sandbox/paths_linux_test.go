@@ -11,7 +11,9 @@ func TestAnOptionalPathThatCannotBeGrantedIsSkipped(t *testing.T) {
 	for _, mode := range []string{"namespaces", "landlock"} {
 		t.Run(mode, func(t *testing.T) {
 			f := setUp(t, mode, func(base string, cfg *Config) {
-				cfg.Paths = []string{base + "/none:optional", base + "/rw:optional:rw", base + "/var/data:rw:optional", base + "/ro:optional"}
+				cfg.Paths = []string{
+					base + "/none:optional", base + "/rw:optional:rw", base + "/var/data:rw:optional", base + "/ro:optional",
+				}
 			})
 			skipped := f.box.Skipped()
 			if len(skipped) != 2 || !strings.Contains(skipped[0].Error(), "/none") || !strings.Contains(skipped[1].Error(), "data folder") {

@@ -52,7 +52,7 @@ type Flags struct {
 	MaxProcesses int           `placeholder:"N" help:"Jars and commands at once. 4 for each core by default."`
 	MaxRequests  int           `default:"1024" help:"HTTP and NATS actions at once."`
 	Java         string        `placeholder:"PATH" help:"The java program, or a JDK's folder. By default from JAVA_HOME, then PATH."`
-	JobPath      []string      `placeholder:"PATH[:rw]" help:"A host path that jobs may read, or with :rw write. With :optional after it, one that cannot be granted is logged and skipped."`
+	JobPath      []string      `placeholder:"PATH[:rw]" help:"A host path that jobs may read, or with :rw write. With :optional, a bad one is skipped."`
 	Sandbox      string        `default:"on" enum:"on,off" help:"off is for hosts whose users are all trusted."`
 	AllowTarget  []CIDR        `placeholder:"CIDR" help:"Private addresses that members may call."`
 	StopGrace    time.Duration `default:"25s" help:"How long a stop waits for running jobs."`

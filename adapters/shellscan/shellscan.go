@@ -181,6 +181,9 @@ func (s *scanner) variable(p *syntax.ParamExp) string {
 		return Unknown
 	}
 	value, set := s.variables[p.Param.Value]
+	if !set && p.Param.Value == "HOME" {
+		return "~"
+	}
 	if !set || len(value) > maxValue {
 		return Unknown
 	}

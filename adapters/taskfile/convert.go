@@ -19,7 +19,12 @@ import (
 const maxDepth = 100
 
 // takesText matches the fields in which 8080, 1.10 and true mean the text that was typed.
-var takesText = regexp.MustCompile(`^(name|description|queue|labels\..*|action\.\w+\.(name|shell|stdin|body|data|(args|jvm_args|argv)\[\d+]|(env|headers)\..*))$`)
+var takesText = regexp.MustCompile(`^(name|description|queue|labels\..*|` +
+	`action\.\w+\.(name|shell|stdin|body|data|(args|jvm_args|argv)\[\d+]|(env|headers)\..*))$`)
+
+// takesNumber matches the fields in which "3" can only mean the number.
+var takesNumber = regexp.MustCompile(`^(retry\.max_attempts|action\.http\.success_below|` +
+	`schedule\.(count|(only|except)\[\d+]\.(day|year)))$`)
 
 // converter turns one task's YAML into JSON, so that api.Decode can refuse the
 // same things in the same words as the server. Going by the syntax tree keeps
@@ -126,7 +131,8 @@ func (c *converter) value(node ast.Node, at string) error {
 	case *ast.TagNode:
 		return problem.Field(at, "YAML tags such as %s are not read", n.Start.Value).Try("put text in quotes")
 	case *ast.StringNode:
-		if n.Token.Type == token.StringType { // bare, and perhaps a number such as 1e3 that the parser does not know
+		// Bare text may be a number such as 1e3 that the parser does not know.
+		if n.Token.Type == token.StringType || takesNumber.MatchString(at) && bareNumber.MatchString(n.Value) {
 			c.scalar(n, at)
 		} else {
 			c.text(n.Value)

@@ -14,6 +14,11 @@ import (
 	"github.com/belfry/belfry/domain/problem"
 )
 
+// oddSpace finds a space from a web page where YAML needs a plain one: in the indent, or after a dash or a field's name.
+var oddSpace = regexp.MustCompile(`^[ -]*(\w+:)?[\x{A0}\x{3000}]`)
+
+const oddSpaceAdvice = "it has a no-break or wide space; type it again as a plain one"
+
 // slips are the usual reasons why the parser stops at a line, whose own words name its state and not the cause.
 var slips = []struct {
 	line *regexp.Regexp
@@ -21,7 +26,8 @@ var slips = []struct {
 	message, advice string
 }{
 	{regexp.MustCompile(`^ *\t`), "", "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^ *[\x{A0}\x{3000}]`), "", "its indent has a no-break or wide space; type it again with plain spaces"},
+	{oddSpace, "", oddSpaceAdvice},
+	{regexp.MustCompile("^```"), "", "remove the ``` lines of Markdown around it"},
 	{regexp.MustCompile(`\bcron:\s+[*@]`), "", "put a cron line that starts with * or @ in quotes"},
 	{regexp.MustCompile(`\\`), "escape", "between double quotes \\ starts an escape; use single quotes"},
 	{regexp.MustCompile(`["']`), "could not find end character", "a quote that opens here is never closed"},
@@ -29,7 +35,7 @@ var slips = []struct {
 	{regexp.MustCompile(`^[\s-]*\w+:[^\s]`), "non-map value", "put a space after the colon"},
 	{regexp.MustCompile(`^[\s-]*\w+:\s.*:(\s|$)`), "mapping value is not allowed", `put text that holds ": " in quotes`},
 	{regexp.MustCompile(``), "mapping value is not allowed", "the next line is indented further than this one; line up the fields"},
-	{regexp.MustCompile(`^[\s-]*\w+:\s+[\["'{]`), "value is not allowed", "put the whole text in quotes, since it starts with a bracket or a quote"},
+	{regexp.MustCompile(`^[\s-]*\w+:\s+[\["'{]`), "value is not allowed", "put the whole text in quotes"},
 	{regexp.MustCompile(``), "value is not allowed", "its indent does not line up with the fields above"},
 }
 
@@ -63,6 +69,8 @@ func checkScalar(node ast.Node, at string) error {
 	switch {
 	case at != "description" && damaged(typed):
 		return errDamaged(at)
+	case typed.Type == token.StringType && !takesText.MatchString(at) && oddSpace.MatchString(typed.Value):
+		return problem.Field(at, oddSpaceAdvice)
 	case takesDuration.MatchString(at) && bareNumber.MatchString(typed.Value) && typed.Value != "0":
 		return problem.Field(at, "%s needs a unit, as in %[1]ss", typed.Value).Try("the units are s, m, h and d")
 	case at == "schedule.cron" && strings.ContainsAny(typed.Value, "“”‘’"):
@@ -91,7 +99,8 @@ func checkFields(fields []field, at string) error {
 		if fields[i-1].name == "cron" {
 			what = "a cron line"
 		}
-		return problem.Field(below(at, fields[i-1].name), "between { } a comma ends the value").Try("put %s that has a comma in quotes", what)
+		return problem.Field(below(at, fields[i-1].name), "between { } a comma ends the value").
+			Try("put %s that has a comma in quotes", what)
 	}
 	return nil
 }

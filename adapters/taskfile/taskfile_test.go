@@ -58,6 +58,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "it is empty",
 		"- name: a":                        `line 1: the file holds "tasks:"`,
+		"```yaml\ntasks: []\n```":          "lines of Markdown",
 		"tasks:\n":                         `line 1: the file holds "tasks:"`,
 		"task:\n  - name: a":               `line 1: there is no field "task"`,
 		"tasks:\n  - name: a\n    name: b": "line 3: this is not valid YAML",
@@ -116,6 +117,8 @@ func TestSlipsSayHowToMendThem(t *testing.T) {
 		`description: "C:\dir"`:                       "use single quotes",
 		`description: "open`:                          "never closed",
 		"action: {command: {env: {A: ${secret:db}}}}": "holds ${...} in quotes",
+		"timeout:\u00a090s":                           "no-break",
+		"schedule:\n      every:\u00a01h":             "no-break",
 		"timeout:90s":                                 "a space after the colon",
 		"action:\n\tcommand: {}":                      "spaces, not tabs",
 		"  timeout: 5s":                               "line up the fields",
@@ -132,7 +135,10 @@ func TestSlipsSayHowToMendThem(t *testing.T) {
 }
 
 func TestWhatDoesNotMatterIsNoMistake(t *testing.T) {
-	for _, field := range []string{"# caf\xe9", "timeout: 5s # caf\xe9", "description: caf\xe9", "timeout: 0", "labels: {a, b}", "labels: {a: b, c: }"} {
+	for _, field := range []string{
+		`retry: {max_attempts: "3"}`, "# caf\xe9", "timeout: 5s # caf\xe9", "description: caf\xe9",
+		"timeout: 0", "labels: {a, b}", "labels: {a: b, c: }",
+	} {
 		if err := refusal("tasks:\n  - name: a\n    " + field + "\n    queue: b\n"); err != nil {
 			t.Errorf("%q: %v", field, err)
 		}

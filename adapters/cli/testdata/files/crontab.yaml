@@ -3,13 +3,13 @@
 # NOT CONVERTED, line 34: @reboot /opt/shop/bin/start.sh
 #   @reboot is not a time; start this with the host's service manager
 # NOT CONVERTED, line 35: 0 25 * * * /opt/shop/bin/late.sh
-#   the hour field "25" is wrong: end of range (25) above maximum (23): "25"; it takes 0-23, with lists, ranges and steps
+#   the hour field "25" is wrong: "25" is not a number from 0 to 23; it takes 0-23, with lists, ranges and steps
 # NOT CONVERTED, line 36: 0 0 30 2 * /opt/shop/bin/never.sh
 #   the schedule never fires: no date and time satisfies all of the rule
 # NOT CONVERTED, line 37: 0 1 * * * tar czf /var/backups/etc-$(date +%F).tgz /opt/shop/etc
 #   cron ends the command at its first %, which leaves it broken; write \% for a percent sign
-# NOT CONVERTED, line 38: 0 0 6 * * * 2031 /opt/shop/bin/once.sh
-#   it names years, 2031, which cron does not; leave them out, and give the task a start and an end
+# NOT CONVERTED, line 38: 0 45 7 ? * 2-6 /opt/shop/bin/weekdays.sh
+#   "0 45 7 ? * 2-6" can be read in more than one way: as quartz it runs at 07:45 on Monday to Friday; as spring or vixie it runs at 07:45 on Tuesday to Saturday; choose one with schedule.dialect (--dialect on the command line)
 # NOT CONVERTED, line 39: 0 5 * * *
 #   it is not a job (five time fields or a macro, then a command), a NAME=value or a comment
 # NOT CONVERTED, line 40: run this every morning
