@@ -124,6 +124,9 @@ func (c *importCrontab) report(lines []crontab.Line, zone string, system bool) e
 		}
 	}
 	note("Converted %s. Times are in %s unless CRON_TZ says otherwise.", counted(converted, "job"), zone)
+	if converted > 0 {
+		note("The programs themselves were not read. They will run in a sandbox, so try each with 'belfry task run NAME --wait'.")
+	}
 	if system {
 		note("It was read as a system crontab. Jobs do not run as its users or with root's rights; the label cron-user keeps the names.")
 	}
