@@ -145,7 +145,7 @@ func (r *reader) job(line *Line) error {
 	if err != nil {
 		return err
 	}
-	if err := r.settings.usable(); err != nil {
+	if err := r.settingsError(); err != nil {
 		return err
 	}
 	// Cron starts each run on time or never, and never twice.

@@ -113,8 +113,8 @@ func canBeHome(dir string) bool {
 	return path.IsAbs(dir) && dir != "/" && !strings.Contains(dir, "$") && !jobpath.Within(dir, "/tmp", "/dev", "/proc")
 }
 
-// usable keeps a job from running at other times, or with other variables, than the file gives it.
-func (s *settings) usable() error {
+// settingsError keeps a job from running at other times, or with other variables, than the file gives it.
+func (s *settings) settingsError() error {
 	if number, bad := s.refused["CRON_TZ"]; bad {
 		return fmt.Errorf("its zone, from line %d, is not known", number)
 	}
