@@ -104,9 +104,13 @@ func isFilled(c *column) bool { return c.filled > 0 }
 func (t *table) hasOneDateColumn() bool {
 	t.tally()
 	dates := t.where(func(c *column) bool { return c.dates > 0 })
-	return len(dates) == 1 && len(t.columns) > 1 && !slices.ContainsFunc(t.rows, func(row tableRow) bool {
-		if isPeriod(dates[0].in(row)) {
-			return false
+	if len(dates) != 1 || len(t.columns) == 1 {
+		return false
+	}
+	return !slices.ContainsFunc(t.rows, func(row tableRow) bool {
+		if next := dates[0].index + 1; isPeriod(dates[0].in(row)) {
+			// A number after only some dates is one more day, as in 2031-12-24,25.
+			return next < len(row.cells) && dayOnly.MatchString(row.cells[next]) && t.columns[next].filled < max(dates[0].filled, 2)
 		}
 		return slices.ContainsFunc(row.cells, looksLikeADate) || len(row.cells) == 1 && strings.HasSuffix(row.cells[0], ":")
 	})

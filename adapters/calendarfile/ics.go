@@ -107,7 +107,8 @@ func (e *event) marks() (mark, []scope) {
 		return leftOut("the file marks its days off, and not this one"), nil
 	// In every language, Google tells where in its settings to hide an observance: "Google … > Holidays in …".
 	case fold(kind) == "observance", strings.HasPrefix(kind, "Observance in "),
-		strings.Contains(advice, "Google") && strings.Contains(advice, " > ") && !strings.Contains(strings.TrimSpace(advice), "\n"):
+		strings.Contains(advice, "Google") && strings.Count(advice, ">") == 1 && !strings.Contains(advice, "<") &&
+			!strings.Contains(strings.TrimSpace(advice), "\n"):
 		return markedObservance, nil
 	}
 	if regions, ok := strings.CutPrefix(kind, "Public holiday in"); ok && strings.HasSuffix(e.get("UID").value, "@google.com") {

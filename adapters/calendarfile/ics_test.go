@@ -44,6 +44,7 @@ func TestICSTimes(t *testing.T) {
 		{icsOf("DTSTART:20310101T090000\nDURATION:P2DT30M"), "", "01-02"},
 		{withHeader("X-WR-TIMEZONE:Europe/Berlin", berlin), "", "12-25"},
 		{berlin, `{"timezone": "Europe/Berlin"}`, "12-25"},
+		{icsOf("DTSTART:20310101\nDTEND:20310102T130000Z"), "", "01-01"},
 		{berlin, "", "!only part of a day"},
 		{withHeader("X-WR-TIMEZONE:Asia/Tokyo", icsOf("DTSTART:20310101T000000Z\nDTEND:20310102T000000Z")), "", "01-01"},
 		{icsOf(outlook + "20310601T120000Z"), "", "06-02"},
@@ -92,7 +93,7 @@ func TestICSMarks(t *testing.T) {
 	const day = "DTSTART:20310101"
 	regional := icsOf(day, "DTSTART:20310106\nDESCRIPTION:Public holiday in: North\\, East")
 	check(t, []reading{
-		{icsOf(day, "DTSTART:20310214\nDESCRIPTION:Gedenktag\\nZum Ausblenden: Google Kalender > Feiertage"), "", "01-01 -Trial"},
+		{icsOf(day, "DTSTART:20310214\nDESCRIPTION:Gedenktag\\nZum Ausblenden: Google Kalender> Feiertage"), "", "01-01 -Trial"},
 		{icsOf(day, "DTSTART:20310214\nCATEGORIES:Observance"), "", "01-01 -Trial"},
 		{icsOf(day+"\nX-APPLE-SPECIAL-DAY:WORK-HOLIDAY", "DTSTART:20310204"), "", "01-01 -Trial"},
 		{icsOf(day, "DTSTART:20310607T090000\nDTEND:20310607T180000\nSUMMARY:补班"), "", "01-01 +06-07"},

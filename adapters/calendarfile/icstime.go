@@ -97,7 +97,9 @@ func (c *icsClock) wall(e *event, p property, text string) (time.Time, error) {
 		return c.localMidnight(e, s.Time)
 	}
 	start, _ := parseStamp(e.get("DTSTART").value, "") // it is refused where it is read
-	if start.isDate {
+	if start.isDate && p.name == "DTEND" {
+		return s.Time, nil
+	} else if start.isDate {
 		return nearestMidnight(s.Time), nil
 	}
 	if own := c.zones.find(e.get("DTSTART").zone); own != nil && own != time.UTC {

@@ -243,7 +243,7 @@ func (r *reader) readList(text string) error {
 var (
 	// cutRange finds the start of a range whose first date has no year, and openRange an end that is only a day.
 	cutRange  = regexp.MustCompile(`(?i)\d\S* ?(?:\pL+\.? ?)?(?:[-–—&+/]| to| and) *$|\d,$`)
-	openRange = regexp.MustCompile(`^(?:[-–—~,/]|\.\.)\d{1,2}\b`)
+	openRange = regexp.MustCompile(`^(?:[-–—~,/]|\.\.)\d{1,2}(?:$|[^\d\pL])|^ ?(?:[-–—~,/&+]|to|and) ?\d{1,2} *(?:$|,)`)
 )
 
 func (r *reader) addLine(line listLine, dates *dating, alone bool) error {

@@ -91,7 +91,7 @@ var (
 
 	workingTitle = regexp.MustCompile(`补班|補班|(?:^|[^不停止])上班|(?:^|[ (])рабоч(?:ий день|ая суббота|ее воскресенье)|` +
 		`^(?:(?:make-?up|alternate|compensatory|special) )?work(?:ing)? ?(?:day|saturday|sunday)(?:$| ?[(:,-]| for )`)
-	partDayTitle = regexp.MustCompile(`\bhalf[ -]day\b|\bearly clos(?:e|ing)\b`)
+	partDayTitle = regexp.MustCompile(`\bhalf[ -]day\b|\bearly clos(?:e|ing)\b|\bshortened (?:working )?day\b|сокращ[её]нный|предпраздничный`)
 )
 
 // markOf reads a type, or the name of a list or a column. Of several types, one that is a day off wins.
