@@ -2,11 +2,14 @@ package calendarfile
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/belfry/belfry/domain/problem"
 )
+
+var yearHeader = regexp.MustCompile(`^(?:date)?\d{4}(?:dates?)?$`)
 
 // table is the rows of a CSV file, or the objects of one list in a JSON file.
 type table struct {
@@ -209,7 +212,7 @@ func (r *reader) dateColumns(t *table, l layout) ([]*column, error) {
 	// Columns for years, or for kinds of days, are lists side by side.
 	var lists, plain []*column
 	for _, c := range found {
-		if markOf(c.name) != (mark{}) || len(c.word) == 4 && number(c.word) > 0 {
+		if markOf(c.name) != (mark{}) || yearHeader.MatchString(c.word) {
 			lists = append(lists, c)
 		} else if !slices.ContainsFunc(plain, func(other *column) bool { return t.sameDates(c, other) }) {
 			plain = append(plain, c)

@@ -34,6 +34,12 @@ func isOwnFormat(root *node) bool {
 		!slices.ContainsFunc(root.children, func(c *node) bool { return !isOwn(c) })
 }
 
+// NamesWeekend reports whether a file says which weekdays are off, as only Belfry's own JSON can.
+func NamesWeekend(data []byte) bool {
+	var calendar api.Calendar
+	return api.Decode(data, &calendar) == nil && calendar.Weekend != nil
+}
+
 func (r *reader) readOwn(text string) (api.Calendar, error) {
 	var given api.Calendar
 	if err := api.Decode([]byte(text), &given); err != nil {

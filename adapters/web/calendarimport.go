@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/calendarfile"
 	"github.com/belfry/belfry/adapters/rest"
 	"github.com/belfry/belfry/domain/problem"
 )
@@ -38,7 +39,9 @@ func (c *Console) importCalendar(r *request) error {
 	}
 	name, options := cmp.Or(strings.TrimSpace(form.fields.Get("name")), nameAfter(form.fileName)), form.options()
 	old, missing := c.service.Calendar(r.Caller, name)
-	options.Weekend = old.Weekend // a file does not say
+	if !calendarfile.NamesWeekend(form.file) {
+		options.Weekend = old.Weekend
+	}
 	r.Reason = strings.TrimSpace(form.fields.Get("reason"))
 	calendar, _, err := c.service.ImportCalendar(r, r.Caller, name, form.file, options, r.zone())
 	if err != nil || !options.DryRun {

@@ -11,6 +11,17 @@ import (
 	"github.com/belfry/belfry/adapters/server/servertest"
 )
 
+func TestAnImportKeepsTheWeekendUnlessTheFileHasOne(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Must(http.StatusCreated, "PUT", "/v1/calendars/gulf", `{"weekend": ["friday"]}`)
+	v := enter(s.Client)
+	v.upload(seeOther, "/ui/calendars/import", "gulf.csv", "2131-12-02,National day")
+	holds(t, s, "/v1/calendars/gulf", `"2131-12-02":"National day"`, `"weekend":["friday"]`)
+	v.upload(seeOther, "/ui/calendars/import", "gulf.json", `{"dates": [], "weekend": ["sunday"]}`)
+	holds(t, s, "/v1/calendars/gulf", `"weekend":["sunday"]`)
+}
+
 func TestACalendarIsReviewedBeforeItIsSaved(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
