@@ -6,7 +6,7 @@ import "fmt"
 type CalendarImport struct {
 	DryRun    bool      `json:"dry_run,omitempty" query:"dry_run" doc:"Answer as usual, but save nothing."`
 	DateOrder DateOrder `json:"date_order,omitempty" query:"date_order" doc:"For dates like 01/02/2031: day-first, month-first or year-first."`
-	Region    []string  `json:"region,omitempty" query:"region,explode" doc:"The regions to take from a file of several, or nationwide, or all."`
+	Region    []string  `json:"region,omitempty" query:"region,explode" doc:"Which of the file's regions to take, or nationwide, or all."`
 	Column    string    `json:"column,omitempty" query:"column" doc:"The column or field with the dates, if several hold dates."`
 	Timezone  string    `json:"timezone,omitempty" query:"timezone" doc:"The zone in which the file's UTC times become days."`
 	Include   []string  `json:"include,omitempty" query:"include,explode" doc:"Titles to take as days off. * stands for any text."`

@@ -61,7 +61,8 @@ func TestICSTimes(t *testing.T) {
 			t.Errorf("for a user in %s: %v, %v", zone, got.Dates, err)
 		}
 	}
-	if got := must(calendarfile.Read([]byte(sample("timed-multiday.ics")), api.CalendarImport{}, time.FixedZone("", 13*3600))); len(got.Dates) != 5 {
+	got := must(calendarfile.Read([]byte(sample("timed-multiday.ics")), api.CalendarImport{}, time.FixedZone("", 13*3600)))
+	if len(got.Dates) != 5 {
 		t.Errorf("the user's zone changed a timed event: %v", got.Dates)
 	}
 }

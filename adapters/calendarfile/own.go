@@ -65,7 +65,8 @@ func (r *reader) readOwn(text string) (api.Calendar, error) {
 	list(spec.Dates, api.DayOff)
 	list(spec.Working, api.WorkingDay)
 	for _, rule := range spec.Recurring {
-		r.entries = append(r.entries, entry{where: "recurring", title: rule.Name, rules: []schedule.RecurringDays{rule}, mark: mark{use: api.DayOff}})
+		rules := []schedule.RecurringDays{rule}
+		r.entries = append(r.entries, entry{where: "recurring", title: rule.Name, rules: rules, mark: mark{use: api.DayOff}})
 	}
 	if err := r.chooseRegions(); err != nil {
 		return api.Calendar{}, err

@@ -179,10 +179,13 @@ func endsAreExclusive(end *column, rows []datedRow, entries []entry) bool {
 	return atMidnight || end.word == "dtend" || end.name == "end.date" || twoDays >= 3 && 3*twoDays >= 2*len(entries)
 }
 
+// listsEveryDay looks at one region, since the holidays of many fill the year too.
 func listsEveryDay(entries []entry) bool {
 	var dates []time.Time
 	for _, e := range entries {
-		dates = append(dates, e.spans[0].first)
+		if slices.EqualFunc(e.scopes, entries[0].scopes, func(a, b scope) bool { return slices.Equal(a.regions, b.regions) }) {
+			dates = append(dates, e.spans[0].first)
+		}
 	}
 	slices.SortFunc(dates, time.Time.Compare)
 	dates = slices.Compact(dates)

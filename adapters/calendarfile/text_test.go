@@ -119,17 +119,23 @@ func TestTablesOfEveryDay(t *testing.T) {
 		}
 		return header
 	}
+	countries := "date,name,country"
+	for day := 1; day <= 28; day++ {
+		countries += fmt.Sprintf("\n2031-02-%02d,Feast,C%d", day, day)
+	}
 	withWeekends := func(day int, weekend bool) bool { return day == 3 || weekend && day != 8 }
 	check(t, []reading{
 		{february("date,isHoliday", withWeekends), "", "02-01 02-02 02-03 02-09 02-15 02-16 02-22 02-23 +02-08"},
 		{february("date,isHoliday", func(day int, _ bool) bool { return day == 3 }), "", "02-03"},
+		{countries, `{"region": ["C3"]}`, "02-03"},
 		{february("date,code", withWeekends), "", "!lists every day"},
 	})
 }
 
 func TestJSON(t *testing.T) {
 	t.Parallel()
-	const regions = `{"north": {"events": [{"title": "A", "date": "2031-01-02"}]}, "south": {"events": [{"title": "B", "date": "2031-01-03"}]}}`
+	const regions = `{"north": {"events": [{"title": "A", "date": "2031-01-02"}]},
+		"south": {"events": [{"title": "B", "date": "2031-01-03"}]}}`
 	check(t, []reading{
 		{`["2031-01-01", "2031-05-01"]`, "", "01-01 05-01"},
 		{`[20310101]`, "", "01-01"},

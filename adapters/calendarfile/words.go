@@ -55,7 +55,8 @@ var (
 	kindWords     = wordsOf("type types kind category categories holidaytype daytype primarytype status tipo typ")
 	regionWords   = wordsOf(`region regions country countries countrycode countryname countryid countryorregion countryregioncode state states
 		statecode province provinces county counties division subdivision subdivisions subdivisioncode canton cantons land bundesland
-		jurisdiction territory zone zones location locations city market exchange país estado uf pays bundesländer provincia comunidad 国家 地区 地域 국가 지역 страна регион`)
+		jurisdiction territory zone zones location locations city market exchange país estado uf
+		pays bundesländer provincia comunidad 国家 地区 地域 국가 지역 страна регион`)
 	// A flag says whether the day is off, or whether it is worked.
 	offFlagWords = wordsOf(`isholiday holiday isoffday offday isdayoff dayoff isoff off public ispublic publicholiday ispublicholiday
 		isnationalholiday isbankholiday bankholiday ispaidtimeoff closed isclosed nonworking isnonworking holidayflag 是否放假`)
@@ -64,7 +65,8 @@ var (
 	halfFlagWords       = wordsOf("halfday ishalfday earlyclose isearlyclose")
 	nationwideFlagWords = wordsOf("global nationwide isnationwide")
 	// These hold dates that are about the file.
-	metadataParts = wordsOf("updated created modified generated exported published fetched retrieved timestamp revised checked verified expires")
+	metadataParts = wordsOf(`updated created modified generated exported published fetched retrieved timestamp revised checked verified
+		expires`)
 	metadataWords = wordsOf("meta metadata source sources query request version asof lastupdate validfrom validto validuntil coverage range")
 	// These name a list of days, where another name would be a region's.
 	listWords = wordsOf(`holidays holiday publicholidays bankholidays nationalholidays federalholidays holidaylist events dates days daysoff

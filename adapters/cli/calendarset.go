@@ -87,7 +87,8 @@ func (c *calendarSet) read() (calendar api.Calendar, err error) {
 	default:
 		calendar.Weekend = slices.DeleteFunc(c.Weekend, func(day string) bool { return strings.EqualFold(day, "none") })
 	}
-	calendar.Name, calendar.Dates, calendar.Working = c.Name, slices.Concat(c.Date, calendar.Dates), slices.Concat(c.WorkingDate, calendar.Working)
+	calendar.Name = c.Name
+	calendar.Dates, calendar.Working = slices.Concat(c.Date, calendar.Dates), slices.Concat(c.WorkingDate, calendar.Working)
 	days, err := schedule.NewCalendar(calendar.CalendarSpec)
 	if err != nil {
 		return calendar, err

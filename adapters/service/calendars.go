@@ -17,7 +17,9 @@ func showCalendar(cal *ledger.Calendar) (api.Calendar, bool) {
 }
 
 // PutCalendar saves a calendar, and reschedules the tasks that use it.
-func (s *Service) PutCalendar(ctx context.Context, c *Caller, name string, spec schedule.CalendarSpec) (v api.Calendar, created bool, err error) {
+func (s *Service) PutCalendar(
+	ctx context.Context, c *Caller, name string, spec schedule.CalendarSpec,
+) (v api.Calendar, created bool, err error) {
 	days, err := schedule.NewCalendar(spec)
 	if err == nil {
 		v = api.Calendar{Name: name, CalendarSpec: days.Spec()}

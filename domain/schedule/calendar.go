@@ -33,7 +33,7 @@ const (
 // CalendarSpec is a calendar of days off as it is stored.
 type CalendarSpec struct {
 	Dates     []string          `json:"dates" required:"false" doc:"Days off, such as 2031-12-25."`
-	Working   []string          `json:"working,omitempty" doc:"Dates that are working days, although the weekend or a recurring rule has them."`
+	Working   []string          `json:"working,omitempty" doc:"Working days that the weekend or a recurring rule would have off."`
 	Names     map[string]string `json:"names,omitempty" doc:"Names for those dates and working dates, by date."`
 	Weekend   []string          `json:"weekend,omitzero" doc:"The weekdays that are off. Saturday and Sunday if left out; none if empty."`
 	Recurring []RecurringDays   `json:"recurring,omitempty" doc:"Days off that repeat, such as the yearly events of an .ics file."`
