@@ -66,7 +66,13 @@ func Open(path string) (*Folder, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("--data-dir: %s is locked: another Belfry is using it", path)
 	}
-	if err := cmp.Or(os.RemoveAll(f.Temp()), os.Mkdir(f.Temp(), 0o700)); err != nil {
+	// On a full disk, what is emptied at each start has to go before anything is written.
+	_ = os.RemoveAll(f.JarCache()) // the jars' runner says why not
+	err := cmp.Or(os.RemoveAll(f.Temp()), os.Mkdir(f.Temp(), 0o700))
+	if err != nil && f.DropBallast() {
+		err = os.Mkdir(f.Temp(), 0o700)
+	}
+	if err != nil {
 		f.Close()
 		return nil, fmt.Errorf("--data-dir: %w", err)
 	}

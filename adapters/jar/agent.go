@@ -67,6 +67,18 @@ func safeInOptions(path string) bool {
 	return !strings.ContainsAny(path, "=%"+string(filepath.ListSeparator))
 }
 
+// ensureAgent writes the agent once, or again after a failure.
+func (r *Runner) ensureAgent() error {
+	r.agentMu.Lock()
+	defer r.agentMu.Unlock()
+	if r.agentWritten {
+		return nil
+	}
+	err := writeAgent(r.agent)
+	r.agentWritten = err == nil
+	return err
+}
+
 func writeAgent(path string) error {
 	var jar bytes.Buffer
 	w := zip.NewWriter(&jar)
@@ -116,6 +128,9 @@ func (r *Runner) hold(job *action.Job, v *jvm) error {
 	}
 	if !contents.manifest.holdable() || !safeInOptions(v.process.Scratch) {
 		return errors.New("this jar must start cold")
+	}
+	if err := r.ensureAgent(); err != nil {
+		return err
 	}
 	names := r.classes.recall(job)
 	if names == nil {

@@ -24,6 +24,7 @@ var digestPattern = regexp.MustCompile(`^sha256:([0-9a-f]{64})$`)
 type cache struct {
 	dir   string
 	fetch func(ctx context.Context, digest string, w io.Writer) error
+	space func() error
 	limit int64
 
 	mu   sync.Mutex
@@ -88,6 +89,9 @@ func (c *cache) fill(ctx context.Context, jar *cachedJar) error {
 }
 
 func (c *cache) download(ctx context.Context, jar *cachedJar) error {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return err
+	}
 	file, err := os.CreateTemp(c.dir, "fetch-")
 	if err != nil {
 		return err
@@ -116,7 +120,7 @@ func (c *cache) release(jar *cachedJar) {
 	}
 }
 
-// evictOne removes the jar that has been unused longest, if the cache is too large.
+// evictOne removes the jar that has been unused longest, if the cache is too large or its disk too full.
 func (c *cache) evictOne() bool {
 	var total int64
 	var oldest *cachedJar
@@ -126,7 +130,7 @@ func (c *cache) evictOne() bool {
 			oldest = jar
 		}
 	}
-	if total <= c.limit || oldest == nil {
+	if oldest == nil || total <= c.limit && (c.space == nil || c.space() == nil) {
 		return false
 	}
 	_ = os.Remove(oldest.path)

@@ -57,6 +57,11 @@ func TestCache(t *testing.T) {
 	if files, _ := filepath.Glob(c.dir + "/*"); len(files) != 1 || files[0] != inUse.path {
 		t.Errorf("over its limit, the cache holds %v, want only the jar in use", files)
 	}
+	c.space = func() error { return errors.New("the disk is nearly full") }
+	c.release(inUse)
+	if files, _ := filepath.Glob(c.dir + "/*"); len(files) != 0 {
+		t.Errorf("on a full disk, the cache holds %v", files)
+	}
 }
 
 func TestAJobsClassListIsNotTrusted(t *testing.T) {

@@ -6,7 +6,6 @@ package jar
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/belfry/belfry/adapters/action"
@@ -34,6 +34,8 @@ type Config struct {
 	CacheDir string
 	// Fetch writes the bytes of the jar with that digest.
 	Fetch func(ctx context.Context, digest string, w io.Writer) error
+	// Space, if set, fails while the cache's disk is nearly full. Jars that are not in use are then dropped.
+	Space func() error
 	// MaxHeld caps the JVMs that wait for their time, at 40 to 75 MB each. Zero
 	// means four for each core and at most 32, and a negative number holds none.
 	MaxHeld int
@@ -47,7 +49,10 @@ type Runner struct {
 	classes classLists
 	// agent is the path of the jar that holds a JVM.
 	agent string
-	holds *holds
+	// agentMu guards agentWritten.
+	agentMu      sync.Mutex
+	agentWritten bool
+	holds        *holds
 }
 
 // New returns a Runner, which must be closed.
@@ -58,11 +63,12 @@ func New(cfg Config) (*Runner, error) {
 	}
 	r := &Runner{
 		java: cfg.Java, box: cfg.Sandbox, agent: filepath.Join(dir, "belfry-hold.jar"),
-		cache:   &cache{dir: filepath.Join(dir, "sha256"), fetch: cfg.Fetch, limit: maxCached, jars: map[string]*cachedJar{}},
+		cache:   &cache{dir: filepath.Join(dir, "sha256"), fetch: cfg.Fetch, space: cfg.Space, limit: maxCached, jars: map[string]*cachedJar{}},
 		classes: classLists{lists: map[classKey][]byte{}},
 	}
-	if err := errors.Join(os.RemoveAll(r.cache.dir), os.MkdirAll(r.cache.dir, 0o700), writeAgent(r.agent)); err != nil {
-		return nil, fmt.Errorf("make the jar cache: %w", err)
+	// Nothing is written until a jar runs, so that a server starts on a full disk.
+	if err := os.RemoveAll(r.cache.dir); err != nil {
+		return nil, fmt.Errorf("empty the jar cache: %w", err)
 	}
 	if !canHold(homeOf(cfg.Java)) || !safeInOptions(dir) {
 		cfg.MaxHeld = -1

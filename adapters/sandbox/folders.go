@@ -1,11 +1,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 func (s *Sandbox) tasksDir() string { return filepath.Join(s.workDir, "tasks") }
@@ -37,15 +39,63 @@ func (s *Sandbox) makeHome(folder string, uid int) (string, error) {
 	return home, handOver(home, uid)
 }
 
-// Sweep removes the tasks' folders for whose names keep is false.
-func (s *Sandbox) Sweep(keep func(folder string) bool) error {
+// homes knows which tasks' folders are in use.
+type homes struct {
+	mu    sync.Mutex
+	inUse map[string]*homeUse
+}
+
+type homeUse struct {
+	users int
+	// unwanted has the last user remove the folder.
+	unwanted bool
+}
+
+// useHome keeps a task's folder from being removed, until leave is called.
+func (s *Sandbox) useHome(folder string) (leave func()) {
+	h := &s.homes
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	use := cmp.Or(h.inUse[folder], new(homeUse))
+	use.users++
+	h.inUse[folder] = use
+	return sync.OnceFunc(func() {
+		h.mu.Lock()
+		use.users--
+		last := use.users == 0
+		if last {
+			delete(h.inUse, folder)
+		}
+		h.mu.Unlock()
+		if last && use.unwanted {
+			_ = s.RemoveFolder(folder) // the next sweep tries again, and says why not
+		}
+	})
+}
+
+// Folders names the tasks' folders.
+func (s *Sandbox) Folders() (names []string, err error) {
 	entries, err := os.ReadDir(s.tasksDir())
 	for _, entry := range entries {
-		if !keep(entry.Name()) {
-			err = errors.Join(err, removeTree(filepath.Join(s.tasksDir(), entry.Name())))
-		}
+		names = append(names, entry.Name())
 	}
-	return err
+	return names, err
+}
+
+// RemoveFolder removes the folder of a task that is gone, as soon as no job uses it.
+func (s *Sandbox) RemoveFolder(folder string) error {
+	s.homes.mu.Lock()
+	use := s.homes.inUse[folder]
+	if use != nil {
+		use.unwanted = true
+	}
+	s.homes.mu.Unlock()
+	if use != nil {
+		return nil
+	}
+	home := filepath.Join(s.tasksDir(), folder)
+	s.guard.forget(home)
+	return removeTree(home)
 }
 
 // removeTree also removes folders that a job made read-only, as Go's module cache does.

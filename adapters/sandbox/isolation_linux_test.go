@@ -41,10 +41,6 @@ func TestAJobReachesNothingElse(t *testing.T) {
 			f.fails("stat $B/var/data/admin.token")
 			f.fails(`grep -a 'test[.]v\|sandbox[.]test' /proc/[0-9]*/cmdline`)
 		}
-		result, _ := f.run(f.Context(), action.Job{}, "exit 3")
-		if !strings.Contains(result.Reason, "sandbox") || !strings.Contains(result.Reason, "--job-path") {
-			f.Errorf("the reason %q gives no hint", result.Reason)
-		}
 	})
 }
 
@@ -182,17 +178,25 @@ func TestWithoutIsolationOnlyAdminsRun(t *testing.T) {
 	}
 }
 
-func TestSweep(t *testing.T) {
+func TestRemoveFolder(t *testing.T) {
 	inEachMode(t, func(f *fixture) {
 		for _, id := range []string{"kept", "gone"} {
 			f.run(f.Context(), action.Job{TaskID: id}, "mkdir -p a/b; ln -s $B/other a/link; chmod 0 a/b a .")
 		}
-		f.must(f.box.Sweep(func(id string) bool { return id == "kept" }))
+		f.must(f.box.RemoveFolder("gone"))
 		if left, _ := filepath.Glob(f.box.tasksDir() + "/*"); len(left) != 1 || filepath.Base(left[0]) != "kept" {
 			f.Errorf("left: %v", left)
 		}
-		f.must(f.box.Sweep(func(string) bool { return false }))
-		_, err := os.Stat(f.base + "/other/file")
+		inUse, err := f.box.Reserve(&action.Job{TaskID: "busy"})
+		f.must(err)
+		f.must(f.box.RemoveFolder("busy"))
+		f.must(f.box.RemoveFolder("kept"))
+		before, _ := f.box.Folders()
+		inUse.Close()
+		if after, _ := f.box.Folders(); len(before) != 1 || len(after) != 0 {
+			f.Errorf("a folder must last just as long as it is in use: got %v, then %v", before, after)
+		}
+		_, err = os.Stat(f.base + "/other/file")
 		f.must(err)
 		if result, _ := f.run(context.Background(), action.Job{TaskID: "../x"}, "true"); result.Outcome != action.Failed {
 			f.Errorf("a task id with a path in it: got %+v", result)

@@ -37,5 +37,6 @@ func (s *Sandbox) chooseIsolation(isolation) error {
 
 func (*Sandbox) uidOf(account.ID) (int, error) { return 0, nil }
 func handOver(string, int) error               { return nil }
+func systemMounts() []mount                    { return nil }
 func isolate(*plan) error                      { return nil }
 func rehearse(*plan) error                     { return nil }

@@ -47,7 +47,11 @@ type Process struct {
 
 	box    *Sandbox
 	runDir string
-	plan   plan
+	// version is that of the task.
+	version uint32
+	// leaveHome lets the task's folder be removed.
+	leaveHome func()
+	plan      plan
 
 	supervisor *exec.Cmd
 	output     *os.File
@@ -68,16 +72,21 @@ func (s *Sandbox) Reserve(job *action.Job) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	home, err := s.makeHome(cmp.Or(job.Folder, job.TaskID), uid)
+	folder := cmp.Or(job.Folder, job.TaskID)
+	leaveHome := s.useHome(folder)
+	home, err := s.makeHome(folder, uid)
 	if err != nil {
+		leaveHome()
 		return nil, fmt.Errorf("make the task's folder: %w", err)
 	}
 	runDir, err := os.MkdirTemp(s.runsDir(), "")
 	if err != nil {
+		leaveHome()
 		return nil, fmt.Errorf("make the run's folder: %w", err)
 	}
 	temp := filepath.Join(runDir, "tmp")
 	p := &Process{Home: home, Temp: temp, Scratch: filepath.Join(runDir, "scratch"), box: s, runDir: runDir}
+	p.version, p.leaveHome = job.TaskVersion, leaveHome
 	for _, dir := range []string{temp, p.Scratch} {
 		if err := errors.Join(os.Mkdir(dir, 0o700), handOver(dir, uid)); err != nil {
 			p.Close()
@@ -197,18 +206,26 @@ func (p *Process) send(o order) (renewed <-chan struct{}) {
 func (p *Process) Release(ctx context.Context, timeout time.Duration, output io.Writer) (result action.Result, released bool) {
 	select {
 	case <-p.ended:
-		return p.result(), false
+		return p.result(""), false
 	default:
 	}
+	guarded, err := p.box.guard.admit(p)
+	if err != nil {
+		return Refusal(err), false
+	}
+	var watching sync.WaitGroup
+	watching.Go(func() { guarded.watch(p.ended) })
 	p.send(order{Release: ctx.Err() == nil, Stop: ctx.Err() != nil, Timeout: timeout})
 	copied := make(chan struct{})
+	var last tail
 	go func() {
 		defer close(copied)
+		printed := io.TeeReader(p.output, &last)
 		if output != nil {
-			_, _ = io.Copy(output, p.output)
+			_, _ = io.Copy(output, printed)
 		}
 		// A writer that has failed must not leave the job blocked on a full pipe.
-		_, _ = io.Copy(io.Discard, p.output)
+		_, _ = io.Copy(io.Discard, printed)
 	}()
 	select {
 	case <-p.ended:
@@ -223,7 +240,8 @@ func (p *Process) Release(ctx context.Context, timeout time.Duration, output io.
 		_ = p.output.Close()
 		<-copied
 	}
-	return p.result(), p.report.Released
+	watching.Wait()
+	return guarded.finish(p.result(string(last.text))), p.report.Released
 }
 
 // awaitEnd kills a supervisor that does not answer. In a pid namespace that ends the job too.
@@ -236,7 +254,8 @@ func (p *Process) awaitEnd(limit time.Duration) {
 	}
 }
 
-func (p *Process) result() action.Result {
+// result is given the end of the job's output.
+func (p *Process) result(output string) action.Result {
 	result := action.Result{Outcome: p.report.Outcome, Reason: p.report.Reason, Dir: p.plan.Dir}
 	if p.report.Exited {
 		result.ExitCode = new(p.report.ExitCode)
@@ -245,8 +264,8 @@ func (p *Process) result() action.Result {
 		if result.Reason == "" {
 			result.Reason = "exit code " + strconv.Itoa(p.report.ExitCode)
 		}
-		if p.box.Isolated() {
-			result.Reason += " (in the sandbox, which shows only paths granted with --job-path)"
+		if blame := p.plan.blame(output); blame != "" {
+			result.Reason += " (" + blame + ")"
 		}
 	}
 	result.Reason = p.report.withLeftovers(result.Reason)
@@ -264,4 +283,5 @@ func (p *Process) Close() {
 	}
 	// What cannot be removed now is tried again at the next start.
 	_ = removeTree(p.runDir)
+	p.leaveHome()
 }

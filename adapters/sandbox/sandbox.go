@@ -6,7 +6,7 @@
 // takes orders over a pipe, and kills the job when that pipe closes, which the
 // kernel does however the executor dies.
 //
-// Jobs keep the host's network, and nothing here limits memory, CPU or disk.
+// Jobs keep the host's network, and nothing here limits memory or CPU.
 package sandbox
 
 import (
@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/action"
+	"github.com/belfry/belfry/adapters/datadir"
 )
 
 // Config says what jobs may see.
@@ -33,6 +34,8 @@ type Config struct {
 	Paths []string
 	// Hide names more files that jobs must never see, such as TLS keys.
 	Hide []string
+	// DiskReserve is the bytes of WorkDir's disk that jobs are kept out of.
+	DiskReserve uint64
 }
 
 // isolation is what keeps jobs apart.
@@ -59,6 +62,8 @@ type Sandbox struct {
 	skipped []error
 	hidden  []string
 	grace   time.Duration
+	guard   diskGuard
+	homes   homes
 
 	mu sync.Mutex
 	// lease is zero until the first Renew.
@@ -75,10 +80,11 @@ func newWithin(cfg Config, strongest isolation) (*Sandbox, error) {
 		// Without this check a test binary would run its tests again, without end.
 		return nil, errors.New("sandbox.Supervise must be called first in main or TestMain")
 	}
-	s := &Sandbox{off: cfg.Off, grace: defaultGrace, renewed: make(chan struct{})}
+	s := &Sandbox{off: cfg.Off, grace: defaultGrace, renewed: make(chan struct{}), homes: homes{inUse: map[string]*homeUse{}}}
 	if err := s.makeWorkDir(cfg.WorkDir); err != nil {
 		return nil, fmt.Errorf("make the jobs' folder: %w", err)
 	}
+	s.guard.disk, s.guard.tasks = datadir.WatchDisk(s.workDir, cfg.DiskReserve), map[string]*watchedTask{}
 	if err := s.readPaths(cfg); err != nil {
 		return nil, err
 	}

@@ -98,7 +98,7 @@ func (s *supervisor) run(in *gob.Decoder) {
 				s.obey(o)
 			} else {
 				orders = nil
-				s.end(action.Stopped, "the executor is gone", 0)
+				s.end(action.Stopped, executorGone, 0)
 			}
 		case <-s.lease:
 			s.end(action.Stopped, leaseLapsed, 0)
@@ -122,7 +122,10 @@ func (s *supervisor) run(in *gob.Decoder) {
 	}
 }
 
-const leaseLapsed = "the executor's lease ran out"
+const (
+	leaseLapsed  = "the executor's lease ran out"
+	executorGone = "the executor is gone"
+)
 
 func (s *supervisor) obey(o order) {
 	if !o.Lease.IsZero() {

@@ -38,6 +38,13 @@ func signalDescendants(sig syscall.Signal) {
 	if unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil {
 		return // No child is left, which is usual, so /proc need not be read.
 	}
+	for _, pid := range descendants(os.Getpid()) {
+		_ = syscall.Kill(pid, sig)
+	}
+}
+
+// descendants lists parents before their children.
+func descendants(ancestor int) []int {
 	children := map[int][]int{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
@@ -46,10 +53,12 @@ func signalDescendants(sig syscall.Signal) {
 			children[parent] = append(children[parent], pid)
 		}
 	}
-	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
-		_ = syscall.Kill(queue[0], sig)
-		queue = append(queue, children[queue[0]]...)
+	all := children[ancestor]
+	for i := 0; i < len(all); i++ {
+		all = append(all, children[all[i]]...)
+		delete(children, all[i]) // a reused pid must not make a cycle
 	}
+	return all
 }
 
 // parentOf returns zero for a process that is gone.

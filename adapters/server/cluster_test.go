@@ -214,6 +214,19 @@ func TestClusterDrainsAndHandsOver(t *testing.T) {
 	}
 }
 
+func TestClusterTakesANodeWhileOneNATSServerIsDown(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t)
+	first := c.Add("first", "api,scheduler")
+	first.AwaitReady()
+	c.NATS[0].Stop(syscall.SIGKILL)
+	c.Add("second", "executor").AwaitReady()
+	servertest.Await(t, "a task is stored", func() bool {
+		return first.Do("PUT", "/v1/tasks/t", clusterTask("t", clusterPast, clusterEcho)).Status < 300
+	})
+	first.AwaitRun("t", task.Succeeded)
+}
+
 // The executor is a process on the host's clock, which is an hour ahead of the scheduler's.
 func TestClusterIgnoresAnExecutorsClock(t *testing.T) {
 	t.Parallel()

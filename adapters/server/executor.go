@@ -5,8 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/belfry/belfry/adapters/action"
 	"github.com/belfry/belfry/adapters/command"
@@ -26,7 +24,10 @@ func (s *Server) startExecutor(ctx context.Context) error {
 		return nil
 	}
 	hide := slices.DeleteFunc([]string{cfg.TLSKey, cfg.NATSCreds, cfg.NATSTLSKey}, func(path string) bool { return path == "" })
-	box, err := sandbox.New(sandbox.Config{Off: cfg.Sandbox == "off", DataDir: cfg.DataDir, WorkDir: s.folder.Work(), Paths: cfg.JobPath, Hide: hide})
+	box, err := sandbox.New(sandbox.Config{
+		Off: cfg.Sandbox == "off", DataDir: cfg.DataDir, WorkDir: s.folder.Work(), Paths: cfg.JobPath, Hide: hide,
+		DiskReserve: uint64(cfg.DiskReserve),
+	})
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,9 @@ func (s *Server) startExecutor(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.background(func(ctx context.Context) error { return s.sweepFolders(ctx, box) })
+	if err := s.sweepFolders(box); err != nil {
+		return err
+	}
 	s.background(x.Run)
 	return nil
 }
@@ -71,7 +74,7 @@ func (s *Server) runners(box *sandbox.Sandbox, store blobs.Store) (map[task.Kind
 	case err != nil:
 		return nil, err
 	default:
-		jars, err := jar.New(jar.Config{Java: java, Sandbox: box, CacheDir: s.folder.JarCache(), Fetch: store.FetchJar})
+		jars, err := jar.New(jar.Config{Java: java, Sandbox: box, CacheDir: s.folder.JarCache(), Fetch: store.FetchJar, Space: s.disk.Space})
 		if err != nil {
 			return nil, err
 		}
@@ -80,25 +83,4 @@ func (s *Server) runners(box *sandbox.Sandbox, store blobs.Store) (map[task.Kind
 	}
 	maps.Copy(runners, s.cfg.Runners)
 	return runners, nil
-}
-
-// sweepFolders removes the working folders of tasks that are gone.
-func (s *Server) sweepFolders(ctx context.Context, box *sandbox.Sandbox) error {
-	for tick := time.Tick(10 * time.Minute); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-		}
-		err := box.Sweep(func(folder string) bool {
-			taskID, _, _ := strings.Cut(folder, ".")
-			id, ok := task.ParseID(taskID)
-			// The writer is asked, because a node that only runs jobs holds no state.
-			result, err := s.Node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Task: id}})
-			return !ok || err != nil || result.Report.Exists
-		})
-		if err != nil {
-			s.cfg.Logger.Warn().Err(err).Msg("cannot remove the folders of deleted tasks")
-		}
-	}
 }

@@ -60,7 +60,7 @@ type Flags struct {
 	RunRetention     Age  `default:"30d" help:"How long run history, output and finished one-shot tasks are kept."`
 	RunRetentionSize Size `default:"10GiB" help:"The most disk that run history and output take."`
 	AuditRetention   Age  `placeholder:"AGE" help:"How long changes are kept. For ever by default."`
-	DiskReserve      Size `default:"256MiB" help:"Commands are refused while the data folder's disk has less free space."`
+	DiskReserve      Size `default:"256MiB" help:"Commands are refused while the data folder's disk has less free space. Jobs are kept out of it."`
 
 	LogLevel  string `default:"info" enum:"debug,info,warn,error" help:"The least important messages that are logged."`
 	LogFormat string `default:"auto" enum:"auto,text,json" help:"auto is text on a terminal and JSON elsewhere."`

@@ -161,6 +161,7 @@ func writeSample(t *testing.T, dir string) {
 	must(t, os.WriteFile(filepath.Join(dir, "backup"), []byte(s.Must(200, "GET", "/v1/backup", "")), 0o644))
 	s.Stop()
 	must(t, os.Remove(filepath.Join(s.Config.DataDir, "admin.token")))
+	must(t, os.RemoveAll(filepath.Join(s.Config.DataDir, "ballast")))
 	var folder bytes.Buffer
 	z := zip.NewWriter(&folder)
 	must(t, cmp.Or(z.AddFS(os.DirFS(s.Config.DataDir)), z.Close(), os.WriteFile(filepath.Join(dir, "folder.zip"), folder.Bytes(), 0o644)))

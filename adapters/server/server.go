@@ -60,6 +60,7 @@ type Server struct {
 	listener net.Listener
 	tls      *tls.Config // nil without a certificate
 	natsURL  string
+	deleted  idSet // the tasks that this node has deleted as the writer, and not yet announced
 	stopping atomic.Bool
 	failed   chan error
 	// undo holds the steps of a stop, in the order in which their parts started.
@@ -127,7 +128,7 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 	cfg := writer.Config{
 		Log: s.Log, Logger: s.cfg.Logger, Name: s.cfg.NodeName, Roles: s.cfg.Roles, Now: s.cfg.Now,
 		Follows: s.cfg.has(roleAPI) || s.cfg.has(roleScheduler),
-		Room:    s.room, Decided: s.metrics.Decided, Committed: s.metrics.Committed,
+		Room:    s.room, Decided: s.decided, Committed: s.metrics.Committed,
 	}
 	if s.cfg.has(roleScheduler) {
 		cfg.TakeOver = func(tx *ledger.Tx, uptime func() time.Duration, solo bool) writer.Dispatcher {
@@ -187,5 +188,5 @@ func (s *Server) awaitReady(ctx context.Context) error {
 	if s.Node.State().Restored {
 		s.cfg.Logger.Warn().Msg("restored from a backup: no run starts until an admin runs `belfry release run` or `belfry release skip`")
 	}
-	return s.folder.Announce(s.URL)
+	return s.announce()
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/belfry/belfry/adapters/datadir"
 	"github.com/belfry/belfry/adapters/vault"
@@ -15,6 +16,9 @@ func (s *Server) openFolder(context.Context) (err error) {
 	}
 	s.onStop(s.folder.Close)
 	s.disk = datadir.WatchDisk(cfg.DataDir, uint64(cfg.DiskReserve))
+	if s.disk.Full() {
+		s.dropBallast()
+	}
 	if s.AdminToken, err = s.folder.Secret("--admin-token", cfg.AdminToken, datadir.TokenFile); err != nil {
 		return err
 	}
@@ -59,7 +63,53 @@ func (s *Server) openLog(ctx context.Context) (err error) {
 		return err
 	}
 	s.background(s.Log.Watch)
+	s.background(s.announceDeletions)
+	if s.Log.Embedded() {
+		s.takeBallast()
+		s.background(s.tendBallast)
+	}
 	return nil
+}
+
+// announce lets the command line find the server. A full disk is no reason not to start.
+func (s *Server) announce() error {
+	err := s.folder.Announce(s.URL)
+	if err != nil && s.disk.Full() {
+		s.cfg.Logger.Warn().Err(err).Msg("commands need --url until the next start")
+		return nil
+	}
+	return err
+}
+
+// tendBallast gives the ballast up when the disk is full, and takes it again when there is room.
+func (s *Server) tendBallast(ctx context.Context) error {
+	wasFull := false
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		// The wait lets whatever filled the disk fail first, or it would take this too.
+		full := s.disk.Full()
+		if full && wasFull {
+			s.dropBallast()
+		}
+		wasFull = full
+		s.takeBallast()
+	}
+}
+
+func (s *Server) takeBallast() {
+	if err := s.folder.TakeBallast(s.disk); err != nil {
+		s.cfg.Logger.Debug().Err(err).Msg("cannot make the ballast, and will try again")
+	}
+}
+
+func (s *Server) dropBallast() {
+	if s.folder.DropBallast() {
+		s.cfg.Logger.Warn().Msg("the disk is full: gave up the ballast, so that tasks can be paused and deleted")
+	}
 }
 
 // space and room judge the local disk only when the log is on it.

@@ -53,6 +53,8 @@ spec:
                 nats://belfry:$(NATS_BELFRY_PASSWORD)@nats-0.nats:4222,
                 nats://belfry:$(NATS_BELFRY_PASSWORD)@nats-1.nats:4222,
                 nats://belfry:$(NATS_BELFRY_PASSWORD)@nats-2.nats:4222
+            # Raise this along with any change of the zone, a retention or registration.
+            - {name: BELFRY_SETTINGS_REVISION, value: "0"}
             # A folder of its own inside the volume, whose top belongs to root.
             - {name: BELFRY_DATA_DIR, value: /var/lib/belfry/data}
           ports:

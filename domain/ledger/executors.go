@@ -113,6 +113,7 @@ type Inspect struct {
 // Report answers an Inspect.
 type Report struct {
 	Exists    bool          `json:",omitempty"`
+	Number    uint64        `json:",omitempty"` // of the task that exists
 	Waits     string        `json:",omitempty"`
 	Executors []ExecutorUse `json:",omitempty"`
 	Routes    []RouteUse    `json:",omitempty"`

@@ -13,7 +13,10 @@ import (
 // which limit a run waits for.
 func (d *Dispatcher) Inspect(q *ledger.Inspect) *ledger.Report {
 	d.now = d.uptime()
-	report := &ledger.Report{Exists: d.tx.TaskByID(q.Task) != nil}
+	report := new(ledger.Report)
+	if t := d.tx.TaskByID(q.Task); t != nil {
+		report.Exists, report.Number = true, t.Number
+	}
 	if t := d.tx.Task(task.NumberIn(q.Run)); t.RunByID(q.Run) != nil {
 		report.Waits = d.waits(t, t.RunByID(q.Run))
 	}

@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -61,5 +62,16 @@ func TestEveryListedServerIsLookedAt(t *testing.T) {
 	url := externalURL(t, setup{}) + "," + externalURL(t, setup{top: "server_name: other, max_payload: 64KB"})
 	if _, err := broker.Open(t.Context(), broker.Config{URL: url}); err == nil || !strings.Contains(err.Error(), "other has 64 KiB") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARunningNodeStopsOnceLaxServersCouldLoseAWrite(t *testing.T) {
+	t.Parallel()
+	fit, lax := jetStream(t, externalURL(t, setup{})).Conn(), jetStream(t, externalURL(t, setup{lax: true})).Conn()
+	if err := errors.Join(broker.RecheckSync(t.Context(), fit, 1), broker.RecheckSync(t.Context(), lax, 3)); err != nil {
+		t.Errorf("a fit server, or one lax replica of three, gave %v", err)
+	}
+	if broker.RecheckSync(t.Context(), lax, 1) == nil {
+		t.Error("the only replica is lax, and the node goes on")
 	}
 }

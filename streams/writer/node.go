@@ -232,7 +232,7 @@ func (n *Node) recover(ctx context.Context) {
 	if !n.cfg.Log.Embedded() {
 		return
 	}
-	for waited := false; !waited || !n.cfg.Room(); waited = true {
+	for waited := false; !waited || !n.cfg.Log.Writable(); waited = true {
 		select {
 		case <-ctx.Done():
 			return
