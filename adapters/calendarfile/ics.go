@@ -157,13 +157,16 @@ func parseICS(text string) (events []*event, err error) {
 			inner = open[len(open)-1]
 		}
 		switch {
+		case p.name == "BEGIN" && inner == "" && component != "VCALENDAR":
+			return nil, invalid("after event %d, BEGIN:%.40s stands outside any VCALENDAR", len(events), component)
 		case p.name == "BEGIN" && component == "VEVENT" && inner != "VCALENDAR", p.name == "END" && component != inner && inner != "":
-			return nil, invalid("after event %d, %s:%.40s comes where END:%.40s is due", len(events), p.name, component, cmp.Or(inner, "VCALENDAR"))
+			return nil, invalid("after event %d, %s:%.40s comes where END:%.40s is due", len(events), p.name, component, inner)
 		case p.name == "BEGIN":
 			open = append(open, component)
-			if component == "VCALENDAR" {
+			switch component {
+			case "VCALENDAR":
 				file = &icsCalendar{overrides: map[string][]*event{}}
-			} else if component == "VEVENT" {
+			case "VEVENT":
 				events = append(events, &event{number: len(events) + 1, file: file})
 			}
 		case p.name == "END" && inner != "":

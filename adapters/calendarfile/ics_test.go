@@ -108,6 +108,7 @@ func TestICSRefusals(t *testing.T) {
 	t.Parallel()
 	check(t, []reading{
 		{"BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20290101\nEND:VEVENT\n", "", "!cut short"},
+		{"BEGIN:VCALENDARS\nBEGIN:VTIMEZONE\nTZID:X", "", "!outside any VCALENDAR"},
 		{icsOf("DTSTART:20290101\nBEGIN:VEVENT"), "", "!where END:VEVENT is due"},
 		{icsOf("DTSTART;VALUE=DATE:20290230"), "", `!event 1 ("Trial"): DTSTART: "20290230"`},
 		{icsOf("DTSTART:20310101\nSUMMARY:Good", "DTSTART:20290230"), `{"exclude": ["Trial"]}`, "01-01 -Trial"},
