@@ -95,7 +95,8 @@ func (d *Disk) Space() error {
 		if free[r] < d.reserve[r] {
 			const format = "the server's disk is nearly full: %s are free, and %s are kept in reserve"
 			return problem.New(problem.DiskFull, format, r.Format(free[r]), r.Format(d.reserve[r])).
-				Try("free some space, delete tasks with large folders, or lower --run-retention-size; nothing is lost, and writes resume by themselves")
+				Try("free some space, delete tasks with large folders, or lower --run-retention-size; " +
+					"nothing is lost, and writes resume by themselves")
 		}
 	}
 	return nil

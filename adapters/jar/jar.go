@@ -63,7 +63,9 @@ func New(cfg Config) (*Runner, error) {
 	}
 	r := &Runner{
 		java: cfg.Java, box: cfg.Sandbox, agent: filepath.Join(dir, "belfry-hold.jar"),
-		cache:   &cache{dir: filepath.Join(dir, "sha256"), fetch: cfg.Fetch, space: cfg.Space, limit: maxCached, jars: map[string]*cachedJar{}},
+		cache: &cache{
+			dir: filepath.Join(dir, "sha256"), fetch: cfg.Fetch, space: cfg.Space, limit: maxCached, jars: map[string]*cachedJar{},
+		},
 		classes: classLists{lists: map[classKey][]byte{}},
 	}
 	// Nothing is written until a jar runs, so that a server starts on a full disk.

@@ -35,7 +35,8 @@ func TestTheSandboxIsBlamedOnlyOnEvidence(t *testing.T) {
 			}
 			result, output := f.run(f.Context(), action.Job{}, script)
 			blamed := strings.Contains(result.Reason, "--job-path")
-			if result.Outcome != action.Failed || blamed != (want != "") || !strings.Contains(result.Reason, want) || strings.Contains(result.Reason, "/") {
+			namesPath := strings.Contains(result.Reason, "/")
+			if result.Outcome != action.Failed || blamed != (want != "") || !strings.Contains(result.Reason, want) || namesPath {
 				f.Errorf("%s: got %q for %q, want %q", script, result.Reason, output[max(0, len(output)-200):], want)
 			}
 		}

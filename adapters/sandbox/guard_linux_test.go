@@ -95,7 +95,8 @@ func TestAJobThatFillsTheDiskAtOneStrokeIsUndone(t *testing.T) {
 	onSmallDisk(t, func(f *fixture) {
 		job := action.Job{TaskID: "task", TaskVersion: 1}
 		f.succeeds("head -c 2000000 /dev/zero >older")
-		const script = `echo up; until [ -e $B/rw/go ]; do sleep 0.01; done; echo small >note; echo more >>older; fallocate -l 60M big; echo done`
+		const script = `echo up; until [ -e $B/rw/go ]; do sleep 0.01; done
+			echo small >note; echo more >>older; fallocate -l 60M big; echo done`
 		nextLine, end := f.start(job, script)
 		nextLine()
 		f.box.guard.mu.Lock() // the job is quicker than the guard

@@ -69,7 +69,8 @@ func (own shared) settingsDiffer(other shared) error {
 		return nil
 	}
 	return fmt.Errorf("the settings differ from those of the running node %s: %s; give this node the same, "+
-		"or to change them restart each node with the new ones and --settings-revision %d", other.Node, strings.Join(found, ", "), other.Revision+1)
+		"or to change them restart each node with the new ones and --settings-revision %d",
+		other.Node, strings.Join(found, ", "), other.Revision+1)
 }
 
 func (own shared) secretsDiffer(other shared) error {

@@ -74,7 +74,9 @@ func (s *Server) runners(box *sandbox.Sandbox, store blobs.Store) (map[task.Kind
 	case err != nil:
 		return nil, err
 	default:
-		jars, err := jar.New(jar.Config{Java: java, Sandbox: box, CacheDir: s.folder.JarCache(), Fetch: store.FetchJar, Space: s.disk.Space})
+		jars, err := jar.New(jar.Config{
+			Java: java, Sandbox: box, CacheDir: s.folder.JarCache(), Fetch: store.FetchJar, Space: s.disk.Space,
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -60,7 +60,7 @@ type Flags struct {
 	RunRetention     Age  `default:"30d" help:"How long run history, output and finished one-shot tasks are kept."`
 	RunRetentionSize Size `default:"10GiB" help:"The most disk that run history and output take."`
 	AuditRetention   Age  `placeholder:"AGE" help:"How long changes are kept. For ever by default."`
-	DiskReserve      Size `default:"256MiB" help:"Commands are refused while the data folder's disk has less free space. Jobs are kept out of it."`
+	DiskReserve      Size `default:"256MiB" help:"Free space on the data folder's disk that jobs and new commands are kept out of."`
 
 	LogLevel  string `default:"info" enum:"debug,info,warn,error" help:"The least important messages that are logged."`
 	LogFormat string `default:"auto" enum:"auto,text,json" help:"auto is text on a terminal and JSON elsewhere."`
@@ -74,7 +74,7 @@ type Store struct {
 	NATSTLSCA     string `name:"nats-tls-ca" placeholder:"FILE" help:"The authority that signed the NATS servers' certificates."`
 	NATSTLSCert   string `name:"nats-tls-cert" placeholder:"FILE" help:"A client certificate for --nats-url."`
 	NATSTLSKey    string `name:"nats-tls-key" placeholder:"FILE" help:"The key of --nats-tls-cert."`
-	NATSTrustSync bool   `name:"nats-trust-sync" help:"Vouch that the NATS servers have sync_interval: always, where Belfry cannot ask them."`
+	NATSTrustSync bool   `name:"nats-trust-sync" help:"Vouch that NATS has sync_interval: always, where Belfry cannot ask it."`
 	Replicas      int    `placeholder:"N" help:"Copies of each new stream. 3 on a cluster by default."`
 }
 

@@ -14,7 +14,8 @@ import (
 func TestDeletingATaskRemovesItsFolderFromAnyExecutor(t *testing.T) {
 	t.Parallel()
 	flags := externalNATS(t)
-	s, worker := servertest.Start(t, append(flags, "--roles", "api,scheduler")...), servertest.Start(t, append(flags, "--roles", "executor")...)
+	s := servertest.Start(t, append(flags, "--roles", "api,scheduler")...)
+	worker := servertest.Start(t, append(flags, "--roles", "executor")...)
 	folders := func(want int) {
 		t.Helper()
 		servertest.Await(t, "the folders are as many as the tasks", func() bool {

@@ -36,7 +36,9 @@ func TestUnfitServersAreRefusedBeforeAnyStreamIsMade(t *testing.T) {
 		"few acks":            {setup: setup{limits: "max_ack_pending: 1000"}, refusal: "max_ack_pending is 1000"},
 		"sizes required":      {setup: setup{limits: "max_bytes_required: true"}, refusal: "max_bytes_required"},
 		"little disk":         {setup: setup{limits: "max_file: 1MB"}, refusal: "max_file is 1.0 MiB and must be more than 2.0 MiB"},
-		"just enough":         {setup: setup{limits: "max_file: 3MB, max_mem: 0, max_streams: 7, max_consumers: 16, max_ack_pending: 10000"}},
+		"just enough": {
+			setup: setup{limits: "max_file: 3MB, max_mem: 0, max_streams: 7, max_consumers: 16, max_ack_pending: 10000"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -56,9 +56,11 @@ func (b *Broker) checkLogIsThere(ctx context.Context, cfg Config) error {
 			return err
 		case b.Embedded():
 			return lost(evidence).Try("put %s back, or restore a backup into an empty folder with `belfry restore FILE --data-dir DIR`; "+
-				"a cluster's node needs its --nats-url; to start with no tasks, use a new --data-dir", filepath.Join(cfg.Dir, server.JetStreamStoreDir))
+				"a cluster's node needs its --nats-url; to start with no tasks, use a new --data-dir",
+				filepath.Join(cfg.Dir, server.JetStreamStoreDir))
 		case time.Since(began) > Patience: // the server that answers may not have heard of a new stream yet
-			return lost(evidence).Try("check --nats-url, its account and the servers' store_dir, or delete Belfry's streams and run `belfry restore`; " +
+			return lost(evidence).Try("check --nats-url, its account and the servers' store_dir, " +
+				"or delete Belfry's streams and run `belfry restore`; " +
 				"to start with no tasks, delete them and give each node a new --data-dir")
 		}
 	}

@@ -44,7 +44,8 @@ func TestStreamsAreBroughtUpToDate(t *testing.T) {
 	}
 	for _, name := range broker.Streams {
 		got, want := sure(js.Stream(ctx, name)).CachedInfo().Config, b.StreamConfig(name)
-		if got.MaxAge != 0 || got.MaxBytes != -1 || got.AllowAtomicPublish != want.AllowAtomicPublish || got.AllowMsgTTL != want.AllowMsgTTL {
+		if got.MaxAge != 0 || got.MaxBytes != -1 ||
+			got.AllowAtomicPublish != want.AllowAtomicPublish || got.AllowMsgTTL != want.AllowMsgTTL {
 			t.Errorf("%s is not up to date: %+v", name, got)
 		}
 		if got.Compression != jetstream.S2Compression || got.Metadata["team"] != "billing" {

@@ -20,7 +20,8 @@ func TestServersThatAreDownMustBeTooFewToAcknowledge(t *testing.T) {
 		heard, size, replicas int
 		starts                bool
 	}{
-		{3, 3, 3, true}, {2, 3, 3, true}, {1, 3, 3, false}, {2, 3, 1, false}, {4, 5, 3, true}, {3, 5, 3, false}, {3, 5, 5, true}, {0, 1, 1, false},
+		{3, 3, 3, true}, {2, 3, 3, true}, {1, 3, 3, false}, {2, 3, 1, false},
+		{4, 5, 3, true}, {3, 5, 3, false}, {3, 5, 5, true}, {0, 1, 1, false},
 	} {
 		all := settings{servers: slices.Repeat([]serverSettings{{syncs: true}}, c.heard), size: c.size}
 		if err := all.check(c.replicas, false); (err == nil) != c.starts || all.check(c.replicas, true) != nil {
