@@ -54,12 +54,6 @@ type BatchItem struct {
 	Error *Problem `json:"error,omitempty" doc:"Why it was not."`
 }
 
-// Backfill is a range of due times to run.
-type Backfill struct {
-	From string `json:"from" doc:"The first time, included: RFC 3339, or a local time in the task's zone." example:"2027-03-01"`
-	To   string `json:"to" doc:"The last time, included. A bare date includes that day." example:"2027-03-31"`
-}
-
 // Preview asks for a schedule's times.
 type Preview struct {
 	Schedule schedule.Spec `json:"schedule" doc:"The schedule. It may lie in the past."`
@@ -96,20 +90,22 @@ type Event struct {
 
 // EventData holds the parts of an event that its type has.
 type EventData struct {
-	Owner    string     `json:"owner,omitempty" doc:"Whose object it is."`
-	Version  uint32     `json:"version,omitempty" doc:"The task's new version."`
-	Task     *task.Spec `json:"task,omitempty" doc:"The task as it was saved."`
-	Next     time.Time  `json:"next_run_at,omitzero" required:"false" doc:"The due time that was chosen next."`
-	Run      *Run       `json:"run,omitempty" doc:"The run after the event."`
-	Jar      *Jar       `json:"jar,omitempty" doc:"The jar."`
-	Calendar *Calendar  `json:"calendar,omitempty" doc:"The calendar."`
-	Queue    *Queue     `json:"queue,omitempty" doc:"The queue."`
-	Secret   *Secret    `json:"secret,omitempty" doc:"The secret, without its value."`
-	User     *User      `json:"user,omitempty" doc:"The user."`
-	Key      *Key       `json:"key,omitempty" doc:"The API key, without its token."`
-	Node     string     `json:"node,omitempty" doc:"The node that began to schedule."`
-	DownFrom time.Time  `json:"down_from,omitzero" required:"false" doc:"The last sign of life before it."`
-	Skip     bool       `json:"skip,omitempty" doc:"Whether the times since the backup were skipped."`
+	Owner     string     `json:"owner,omitempty" doc:"Whose object it is."`
+	Version   uint32     `json:"version,omitempty" doc:"The task's new version."`
+	Task      *task.Spec `json:"task,omitempty" doc:"The task as it was saved."`
+	Next      time.Time  `json:"next_run_at,omitzero" required:"false" doc:"The due time that was chosen next."`
+	Run       *Run       `json:"run,omitempty" doc:"The run after the event."`
+	Jar       *Jar       `json:"jar,omitempty" doc:"The jar."`
+	Calendar  *Calendar  `json:"calendar,omitempty" doc:"The calendar."`
+	Queue     *Queue     `json:"queue,omitempty" doc:"The queue."`
+	Secret    *Secret    `json:"secret,omitempty" doc:"The secret, without its value."`
+	User      *User      `json:"user,omitempty" doc:"The user."`
+	Key       *Key       `json:"key,omitempty" doc:"The API key, without its token."`
+	Node      string     `json:"node,omitempty" doc:"The node that began to schedule."`
+	DownFrom  time.Time  `json:"down_from,omitzero" required:"false" doc:"The last sign of life before it."`
+	ClockFrom time.Time  `json:"clock_from,omitzero" required:"false" doc:"What the clock read before it jumped to the event's time."`
+	LeftOut   int64      `json:"left_out,omitempty" doc:"The times that a backfill did not need to run."`
+	Skip      bool       `json:"skip,omitempty" doc:"Whether the times since the backup were skipped."`
 }
 
 // Jar is the uploads under one name. The top-level fields are the newest version's.
@@ -132,13 +128,14 @@ type JarVersion struct {
 
 // Queue is the limits on a queue, across the cluster.
 type Queue struct {
-	Name        string  `json:"name,omitempty" readOnly:"true" doc:"Its name."`
-	Concurrency int     `json:"concurrency,omitempty" doc:"The most runs at once. No limit by default."`
-	Rate        float64 `json:"rate,omitempty" doc:"The most starts a second. No limit by default."`
-	Paused      bool    `json:"paused" required:"false" doc:"While set, its runs wait."`
-	Waiting     int     `json:"waiting,omitempty" readOnly:"true" doc:"Tasks with a run that waits for room or for an executor."`
-	Running     int     `json:"running,omitempty" readOnly:"true" doc:"Runs that hold a slot."`
-	Unserved    bool    `json:"unserved,omitempty" readOnly:"true" doc:"Set when runs wait that no executor can take."`
+	Name        string   `json:"name,omitempty" readOnly:"true" doc:"Its name."`
+	Concurrency int      `json:"concurrency,omitempty" doc:"The most runs at once. No limit by default."`
+	Rate        float64  `json:"rate,omitempty" doc:"The most starts a second. No limit by default."`
+	Paused      bool     `json:"paused" required:"false" doc:"While set, its runs wait."`
+	Owners      []string `json:"owners,omitempty" doc:"Who may put tasks in it, beside admins. Without it: all, but no member if it has a concurrency."`
+	Waiting     int      `json:"waiting,omitempty" readOnly:"true" doc:"Tasks with a run that waits for room or for an executor."`
+	Running     int      `json:"running,omitempty" readOnly:"true" doc:"Runs that hold a slot."`
+	Unserved    bool     `json:"unserved,omitempty" readOnly:"true" doc:"Set when runs wait that no executor can take."`
 }
 
 // Secret names a value that is never shown again.
@@ -155,13 +152,16 @@ type SecretValue struct {
 
 // User is an account.
 type User struct {
-	ID        account.ID   `json:"id" doc:"The user's number. Built-in users have negative ones."`
-	Email     string       `json:"email" doc:"The address, trimmed and in lower case."`
-	Role      account.Role `json:"role" enum:"member,operator,auditor,admin" doc:"What the user may do."`
-	Disabled  bool         `json:"disabled" doc:"A disabled user's tokens are refused."`
-	MaxTasks  int          `json:"max_tasks,omitempty" doc:"The cap on unfinished tasks."`
-	CallRate  float64      `json:"call_rate,omitempty" doc:"The cap on attempts a second."`
-	CreatedAt time.Time    `json:"created_at,omitzero" required:"false" doc:"When the user was added."`
+	ID          account.ID   `json:"id" doc:"The user's number. Built-in users have negative ones."`
+	Email       string       `json:"email" doc:"The address, trimmed and in lower case."`
+	Role        account.Role `json:"role" enum:"member,operator,auditor,admin" doc:"What the user may do."`
+	Disabled    bool         `json:"disabled" doc:"A disabled user's tokens are refused."`
+	MaxTasks    int          `json:"max_tasks,omitempty" doc:"The cap on unfinished tasks."`
+	CallRate    float64      `json:"call_rate,omitempty" doc:"The cap on attempts a second."`
+	MaxBytes    int64        `json:"max_bytes,omitempty" doc:"The cap on what is stored: tasks, finished ones too, their open runs, and secrets."`
+	MaxLogBytes int64        `json:"max_log_bytes,omitempty" doc:"The cap on the bytes of events in an hour."`
+	MaxStreams  int          `json:"max_streams,omitempty" doc:"The cap on open streams, and on other requests served at once, on each node."`
+	CreatedAt   time.Time    `json:"created_at,omitzero" required:"false" doc:"When the user was added."`
 }
 
 // NewUser adds an account.
@@ -178,6 +178,9 @@ type UserPatch struct {
 	Disabled        *bool    `json:"disabled,omitempty" doc:"Disabling pauses the user's tasks."`
 	MaxTasks        *int     `json:"max_tasks,omitempty" doc:"0 is the role's default: 10,000 for a member, otherwise none."`
 	CallRate        *float64 `json:"call_rate,omitempty" doc:"0 is the role's default: 100 for a member, otherwise none."`
+	MaxBytes        *int64   `json:"max_bytes,omitempty" doc:"0 is the role's default: 32 MiB for a member, otherwise none."`
+	MaxLogBytes     *int64   `json:"max_log_bytes,omitempty" doc:"0 is the role's default: 32 MiB for a member, otherwise none."`
+	MaxStreams      *int     `json:"max_streams,omitempty" doc:"0 is the role's default: 16 for a member, otherwise none."`
 }
 
 // Credentials log a user in.
@@ -209,11 +212,12 @@ type Key struct {
 
 // Cluster is the nodes and their load.
 type Cluster struct {
-	Leader   string  `json:"leader,omitempty" doc:"The node that schedules. It is absent during a failover."`
-	Seq      uint64  `json:"seq" doc:"The log's last message."`
-	Restored bool    `json:"restored,omitempty" doc:"Set while a restored server waits for an admin's choice."`
-	Nodes    []Node  `json:"nodes" nullable:"false" doc:"The nodes heard from in the last seconds."`
-	Queues   []Queue `json:"queues" nullable:"false" doc:"The queues that have limits or work."`
+	Leader   string   `json:"leader,omitempty" doc:"The node that schedules. It is absent during a failover."`
+	Seq      uint64   `json:"seq" doc:"The log's last message."`
+	Restored bool     `json:"restored,omitempty" doc:"Set while a restored server waits for an admin's choice."`
+	Problems []string `json:"problems,omitempty" doc:"What is wrong with the node that answers: its disk, clock, writer or projections."`
+	Nodes    []Node   `json:"nodes" nullable:"false" doc:"The nodes heard from in the last seconds."`
+	Queues   []Queue  `json:"queues" nullable:"false" doc:"The queues that have limits or work."`
 }
 
 // Node is one process.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
@@ -21,7 +22,8 @@ type queueCommands struct {
 }
 
 var queueListing = listing[api.Queue]{
-	columns: "QUEUE,STATE,CONCURRENCY,RATE,RUNNING,WAITING", empty: "No queue has limits or work. Set limits with 'belfry queue set'.",
+	columns: "QUEUE,STATE,CONCURRENCY,RATE,RUNNING,WAITING,OWNERS",
+	empty:   "No queue has limits or work. Set limits with 'belfry queue set'.",
 	row: func(q api.Queue) []string {
 		state, rate := "open", "no limit"
 		if q.Paused {
@@ -32,7 +34,10 @@ var queueListing = listing[api.Queue]{
 		if q.Rate > 0 {
 			rate = fmt.Sprint(q.Rate, "/s")
 		}
-		return []string{q.Name, state, cmp.Or(unlessZero(q.Concurrency), "no limit"), rate, fmt.Sprint(q.Running), fmt.Sprint(q.Waiting)}
+		return []string{
+			q.Name, state, cmp.Or(unlessZero(q.Concurrency), "no limit"), rate, fmt.Sprint(q.Running), fmt.Sprint(q.Waiting),
+			strings.Join(q.Owners, ","),
+		}
 	},
 }
 
@@ -76,6 +81,7 @@ type queueSet struct {
 	oneQueue
 	Concurrency *int     `placeholder:"N" help:"The most runs at once; 0 for no limit."`
 	Rate        *float64 `placeholder:"N" help:"The most starts a second; 0 for no limit."`
+	Owners      *string  `placeholder:"USERS" help:"Who may put tasks in it, beside admins, with commas. With '': all, but no member if it has a concurrency."`
 }
 
 func (*queueSet) Help() string {
@@ -85,6 +91,9 @@ func (*queueSet) Help() string {
 func (c *queueSet) Run(ctx context.Context, server *client.Client) error {
 	return c.change(ctx, server, func(q *api.Queue) {
 		q.Concurrency, q.Rate = *cmp.Or(c.Concurrency, &q.Concurrency), *cmp.Or(c.Rate, &q.Rate)
+		if c.Owners != nil {
+			q.Owners = api.SplitUsers(*c.Owners)
+		}
 	})
 }
 

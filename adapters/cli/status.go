@@ -15,7 +15,7 @@ import (
 type statusCommand struct{ remote }
 
 func (*statusCommand) Help() string {
-	return help("For admins and auditors. It exits with 1 while no run can start: with no leader, or after a restore.", "belfry status")
+	return help("For admins and auditors. It exits with 1 with no leader, after a restore, or when the node has a problem.", "belfry status")
 }
 
 func (c *statusCommand) Run(ctx context.Context, server *client.Client) error {
@@ -37,6 +37,8 @@ func (c *statusCommand) Run(ctx context.Context, server *client.Client) error {
 		return errors.New("the server was restored, and starts no run until 'belfry release'")
 	case cluster.Leader == "":
 		return errors.New("no node is scheduling")
+	case len(cluster.Problems) > 0:
+		return errors.New(strings.Join(cluster.Problems, "; "))
 	}
 	return err
 }

@@ -26,9 +26,10 @@ func (c *taskRun) Run(ctx context.Context, server *client.Client) error {
 }
 
 type taskBackfill struct {
-	Task string `arg:"" help:"The task's name or id."`
-	From string `required:"" placeholder:"WHEN" help:"The first time, in the task's zone."`
-	To   string `required:"" placeholder:"WHEN" help:"The last time. A date includes that day."`
+	Task  string `arg:"" help:"The task's name or id."`
+	From  string `required:"" placeholder:"WHEN" help:"The first time, in the task's zone."`
+	To    string `required:"" placeholder:"WHEN" help:"The last time. A date includes that day."`
+	Again bool   `help:"Also run the times that have succeeded, or are on their way to run."`
 	remote
 }
 
@@ -41,13 +42,25 @@ func (c *taskBackfill) Run(ctx context.Context, server *client.Client) error {
 	if err != nil {
 		return err
 	}
-	run, err := server.Backfill(ctx, t.ID, api.Backfill{From: withDate(c.From, nowFor(t)), To: withDate(c.To, nowFor(t))})
+	done, err := server.Backfill(ctx, t.ID, api.Backfill{From: withDate(c.From, nowFor(t)), To: withDate(c.To, nowFor(t)), Again: c.Again})
 	if err != nil {
 		return err
 	}
-	return c.show(run, func() {
-		say("Queued %s of %s, due %s.", counted(max(run.Count, 1), "run"), titleOf(t), dueOf(run))
-		say("Follow it with: belfry logs -f %s", titleOf(t))
+	return c.show(done, func() {
+		switch {
+		case done.Runs == 0:
+			say("Queued no run of %s.", titleOf(t))
+		case done.Runs == max(done.Count, 1):
+			say("Queued %s of %s, due %s.", counted(done.Runs, "run"), titleOf(t), dueOf(done.Run))
+		default:
+			say("Queued %s of %s, the first due %s.", counted(done.Runs, "run"), titleOf(t), when(done.ScheduledAt))
+		}
+		if done.LeftOut > 0 {
+			say("Left out %s that succeeded, or will run anyway. --again includes those.", counted(done.LeftOut, "time"))
+		}
+		if done.Runs > 0 {
+			say("Follow it with: belfry logs -f %s", titleOf(t))
+		}
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
+	"github.com/belfry/belfry/adapters/server"
 	"github.com/belfry/belfry/domain/account"
 )
 
@@ -21,13 +22,17 @@ type userCommands struct {
 }
 
 var userListing = listing[api.User]{
-	columns: "USER,NUMBER,ROLE,STATE,MAX TASKS,CALL RATE,CREATED", empty: "No users yet. Add one with 'belfry user create'.",
+	columns: "USER,NUMBER,ROLE,STATE,MAX TASKS,CALL RATE,MAX BYTES,LOG BYTES,STREAMS,CREATED",
+	empty:   "No users yet. Add one with 'belfry user create'.",
 	row: func(u api.User) []string {
 		state := "active"
 		if u.Disabled {
 			state = "disabled"
 		}
-		return []string{u.Email, fmt.Sprint(u.ID), string(u.Role), state, unlessZero(u.MaxTasks), unlessZero(u.CallRate), when(u.CreatedAt)}
+		return []string{
+			u.Email, fmt.Sprint(u.ID), string(u.Role), state, unlessZero(u.MaxTasks), unlessZero(u.CallRate),
+			api.SizeLimit(u.MaxBytes), api.SizeLimit(u.MaxLogBytes), unlessZero(u.MaxStreams), when(u.CreatedAt),
+		}
 	},
 }
 
@@ -84,12 +89,15 @@ func (c *userCreate) Run(ctx context.Context, server *client.Client) error {
 }
 
 type userEdit struct {
-	User     string   `arg:"" help:"An address or a number."`
-	Role     *string  `enum:"member,operator,auditor,admin" help:"member, operator, auditor or admin. Lowering it pauses the tasks that it no longer allows."`
-	Disable  bool     `xor:"state" help:"Refuse the user's tokens and pause their tasks."`
-	Enable   bool     `xor:"state" help:"Let a disabled user in again."`
-	MaxTasks *int     `placeholder:"N" help:"The cap on unfinished tasks; 0 for the role's default."`
-	CallRate *float64 `placeholder:"N" help:"The cap on attempts a second; 0 for the role's default."`
+	User        string       `arg:"" help:"An address or a number."`
+	Role        *string      `enum:"member,operator,auditor,admin" help:"member, operator, auditor or admin. Lowering it pauses the tasks that it no longer allows."`
+	Disable     bool         `xor:"state" help:"Refuse the user's tokens and pause their tasks."`
+	Enable      bool         `xor:"state" help:"Let a disabled user in again."`
+	MaxTasks    *int         `placeholder:"N" help:"The cap on unfinished tasks; 0 for the role's default."`
+	CallRate    *float64     `placeholder:"N" help:"The cap on attempts a second; 0 for the role's default."`
+	MaxBytes    *server.Size `placeholder:"SIZE" help:"The cap on stored tasks, open runs and secrets, such as 64MiB; 0 for the role's default."`
+	MaxLogBytes *server.Size `placeholder:"SIZE" help:"The cap on events in an hour, such as 1GiB; 0 for the role's default."`
+	MaxStreams  *int         `placeholder:"N" help:"The cap on open streams, and on other requests at once; 0 for the role's default."`
 	remote
 }
 
@@ -98,7 +106,13 @@ func (*userEdit) Help() string {
 }
 
 func (c *userEdit) Run(ctx context.Context, server *client.Client) error {
-	patch := api.UserPatch{Role: *cmp.Or(c.Role, new("")), MaxTasks: c.MaxTasks, CallRate: c.CallRate}
+	patch := api.UserPatch{Role: *cmp.Or(c.Role, new("")), MaxTasks: c.MaxTasks, CallRate: c.CallRate, MaxStreams: c.MaxStreams}
+	if c.MaxBytes != nil {
+		patch.MaxBytes = new(int64(*c.MaxBytes))
+	}
+	if c.MaxLogBytes != nil {
+		patch.MaxLogBytes = new(int64(*c.MaxLogBytes))
+	}
 	if c.Disable || c.Enable {
 		patch.Disabled = &c.Disable
 	}

@@ -34,7 +34,8 @@ func (c *Client) DeleteJar(ctx context.Context, name string) error {
 
 // PutQueue replaces the limits of the queue q.Name.
 func (c *Client) PutQueue(ctx context.Context, q api.Queue) (api.Queue, error) {
-	return write[api.Queue](ctx, c, http.MethodPut, path("queues", q.Name), api.Queue{Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused})
+	limits := api.Queue{Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused, Owners: q.Owners}
+	return write[api.Queue](ctx, c, http.MethodPut, path("queues", q.Name), limits)
 }
 
 // Queues lists the queues that have limits or work.

@@ -38,9 +38,9 @@ func (c *Client) RunTask(ctx context.Context, ref string) (api.Run, error) {
 	return write[api.Run](ctx, c, http.MethodPost, path("tasks", ref, "run"), nil)
 }
 
-// Backfill queues a task's due times in a past range. The run stands for them all.
-func (c *Client) Backfill(ctx context.Context, ref string, b api.Backfill) (api.Run, error) {
-	return write[api.Run](ctx, c, http.MethodPost, path("tasks", ref, "backfill"), b)
+// Backfill queues a task's due times in a past range. The run's id stands for them all.
+func (c *Client) Backfill(ctx context.Context, ref string, b api.Backfill) (api.Backfilled, error) {
+	return write[api.Backfilled](ctx, c, http.MethodPost, path("tasks", ref, "backfill"), b)
 }
 
 // CancelRun cancels a run. A running one shows cancelled once it has stopped.

@@ -96,10 +96,11 @@ func (d Dialect) admit(c *Call, access Access) (err error) {
 	default:
 		c.Caller, err = d.Service.Authenticate(c, service.Bearer(header), d.Via)
 	}
-	if err == nil {
-		c.Caller.Reason = c.Request.Header.Get("Belfry-Reason")
+	if err != nil {
+		return err
 	}
-	return err
+	c.Caller.Reason = c.Request.Header.Get("Belfry-Reason")
+	return d.Service.Admit(c, c.Caller)
 }
 
 func (d Dialect) refuse(c *Call, err error) {

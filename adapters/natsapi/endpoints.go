@@ -140,7 +140,7 @@ var coreEndpoints = []endpoint{
 	answers("task.backfill", "POST /v1/tasks/{task}/backfill", func(c call, in *struct {
 		onTask
 		api.Backfill
-	}) (api.Run, error) {
+	}) (api.Backfilled, error) {
 		return c.svc.Backfill(c, c.who, in.Ref, in.Backfill)
 	}),
 	answers("run.get", "GET /v1/runs/{run}", func(c call, in *onRun) (api.Run, error) { return c.svc.Run(c, c.who, in.Ref) }),

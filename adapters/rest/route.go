@@ -1,12 +1,15 @@
 package rest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -16,6 +19,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/service"
+	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -71,16 +75,21 @@ func nothing(err error) (*struct{}, error) { return nil, err }
 // are read by api.Decode, so that REST and NATS refuse the same things in the same words.
 func handle[In, Out any](r *Router, o operation, handler func(call, *In) (*Out, error)) {
 	op := r.describe(o)
+	var known []*huma.Param
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		c := call{Context: ctx.Context()}
 		c.request, c.response = humago.Unwrap(ctx)
-		if err := r.authenticate(&c, o.open); err != nil {
+		err := r.authenticate(&c, o.open)
+		if err == nil && op.Method != http.MethodGet {
+			err = checkNothingIgnored(c, &o, known)
+		}
+		if err != nil {
 			WriteProblem(c.response, err)
 			return
 		}
 		next(huma.WithValue(ctx, callKey{}, &c))
 	}}
-	register(r.API, op, func(ctx context.Context, in *In) (*Out, error) {
+	known = register(r.API, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(*ctx.Value(callKey{}).(*call), in)
 		if err != nil {
 			return nil, r.refusal(ctx, err)
@@ -97,15 +106,45 @@ func handle[In, Out any](r *Router, o operation, handler func(call, *In) (*Out, 
 
 // register adds an operation whose handler reads the body itself. huma would
 // read any body that it knows of, so only the document is told of this one.
-func register[In, Out any](to huma.API, op huma.Operation, handler func(context.Context, *In) (*Out, error)) {
+// It returns all the operation's parameters.
+func register[In, Out any](to huma.API, op huma.Operation, handler func(context.Context, *In) (*Out, error)) []*huma.Param {
 	body := op.RequestBody
 	op.RequestBody = nil
 	huma.Register(to, op, handler)
 	item := to.OpenAPI().Paths[op.Path]
-	if slot := map[string]**huma.Operation{http.MethodPost: &item.Post, http.MethodPut: &item.Put, http.MethodPatch: &item.Patch}[op.Method]; slot != nil {
+	slot := map[string]**huma.Operation{
+		http.MethodGet: &item.Get, http.MethodPost: &item.Post, http.MethodPut: &item.Put,
+		http.MethodPatch: &item.Patch, http.MethodDelete: &item.Delete,
+	}[op.Method]
+	if body != nil {
 		*slot = new(**slot)
 		(*slot).RequestBody = body
 	}
+	return (*slot).Parameters
+}
+
+// checkNothingIgnored refuses a write with a body or a query parameter that its
+// route does not take. Whoever sends dry_run must not get the real thing.
+func checkNothingIgnored(c call, o *operation, known []*huma.Param) error {
+	if query := c.request.URL.RawQuery; query != "" {
+		given, err := url.ParseQuery(query)
+		if err != nil {
+			return problem.New(problem.Malformed, "the query cannot be read: %v", err)
+		}
+		for name := range given {
+			if name != "owner" && !slices.ContainsFunc(known, func(p *huma.Param) bool { return p.In == "query" && p.Name == name }) {
+				return problem.Field(name[:min(len(name), 80)], "this route has no query parameter %.80q", name).Try("see /docs")
+			}
+		}
+	}
+	if o.body != nil || o.raw != "" || c.request.ContentLength == 0 {
+		return nil
+	}
+	body, err := ReadBody(c.response, c.request, task.MaxSize)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	return api.Decode(body, new(struct{}))
 }
 
 func (r *Router) authenticate(c *call, open bool) (err error) {
@@ -124,7 +163,7 @@ func (r *Router) authenticate(c *call, open bool) (err error) {
 	if c.request.URL.RawQuery != "" {
 		c.Owner = c.request.URL.Query().Get("owner")
 	}
-	return nil
+	return r.service.Admit(c, c.Caller)
 }
 
 // owned matches the paths of what belongs to one user.

@@ -1,6 +1,8 @@
 package rest
 
 import (
+	"reflect"
+
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/belfry/belfry/adapters/api"
@@ -19,10 +21,13 @@ func (r *Router) runRoutes() {
 		func(c call, in *TaskPath) (*reply[api.Run], error) { return answer(svc.RunNow(c, c.Caller, in.Task)) })
 	handleJSON(r, operation{
 		route: "POST /v1/tasks/{task}/backfill", id: "backfillTask", tag: tag, summary: "Run a task's times in a past range",
-		about: "At most 100,000 runs, oldest first. The run that is returned stands for them all.", example: `{"from": "2027-03-01", "to": "2027-03-31"}`,
-	}, func(c call, in *TaskPath, given api.Backfill) (*reply[api.Run], error) {
+		about: "At most 100,000 times, oldest first, without those that have succeeded. The id that is returned stands for them all; " +
+			"if none was left to run, the answer has only the two counts.",
+		example: `{"from": "2027-03-01", "to": "2027-03-31"}`,
+	}, func(c call, in *TaskPath, given api.Backfill) (*reply[api.Backfilled], error) {
 		return answer(svc.Backfill(c, c.Caller, in.Task, given))
 	})
+	r.API.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Backfilled](), false, "").Required = []string{"runs", "left_out"}
 	handle(r, operation{route: "GET /v1/tasks/{task}/runs", id: "listTaskRuns", tag: tag, summary: "List a task's runs, newest first"},
 		func(c call, in *struct {
 			TaskPath

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -131,7 +132,13 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 				body = "{}"
 			}
 			path = strings.NewReplacer("{task}", id, "{id}", id, "{name}", "x", "{user}", "owner@example.com").Replace(path)
-			status := caller.Do(method, path+"?owner=owner@example.com&until=2020-01-01", body).Status
+			path += "?owner=owner@example.com"
+			if method == "GET" {
+				path += "&until=2020-01-01"
+			} else if method == "DELETE" || slices.Contains([]string{"run", "pause", "resume"}, words[len(words)-1]) {
+				body = ""
+			}
+			status := caller.Do(method, path, body).Status
 			got += cmp.Or(map[int]string{401: "u", 403: "f", 404: "n", 500: "!"}[status], "y")
 		}
 		if got != access[route] {

@@ -128,13 +128,14 @@ func TestFollowGoesThroughRetries(t *testing.T) {
 
 func TestSlowHostDelaysNoOther(t *testing.T) {
 	t.Parallel()
+	const share = 478 // of 1,024 slots
 	s, slow, quick := servertest.Start(t), newReceiver(t), newReceiver(t)
 	one := callTask("", now, slow.URL+"/hang", `, "timeout": "1h"`)
 	s.Must(200, "POST", "/v1/tasks/batch", `{"tasks": [`+one+strings.Repeat(","+one, 9_999)+`]}`)
-	servertest.Await(t, "the slow host has its share", func() bool { return slow.hanging() == 512 })
+	servertest.Await(t, "the slow host has its share", func() bool { return slow.hanging() == share })
 	s.Create(callTask("a", now, quick.URL+"/200", ""))
 	s.AwaitRun("a", task.Succeeded)
-	if n := slow.hanging(); n != 512 {
+	if n := slow.hanging(); n != share {
 		t.Errorf("%d calls hang", n)
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/adapters/upkeep"
 	"github.com/belfry/belfry/adapters/vault"
+	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/projections/occurrences"
@@ -34,8 +35,9 @@ type Config struct {
 	Flags
 	Version string
 	Logger  zerolog.Logger
-	// Now is time.Now unless a test injects a clock.
-	Now func() time.Time
+	// Now is time.Now, and Uptime the machine's monotonic clock, unless a test injects others.
+	Now    func() time.Time
+	Uptime func() time.Duration
 	// HashCost is bcrypt's default unless a test lowers it.
 	HashCost int
 	// Runners replace the real ones for their kinds of action.
@@ -53,6 +55,7 @@ type Server struct {
 	Keeper     *upkeep.Keeper
 
 	cfg      Config
+	clock    *clock.Clock
 	folder   *datadir.Folder
 	disk     *datadir.Disk
 	vault    *vault.Vault
@@ -72,12 +75,16 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
+	if cfg.Uptime == nil {
+		cfg.Uptime = uptime
+	}
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
 	starting.Add(1)
 	defer starting.Add(-1)
 	s := &Server{cfg: cfg, metrics: metrics.New(), failed: make(chan error, 1)}
+	s.clock = clock.New(cfg.Now, cfg.Uptime, func(what string) { cfg.Logger.Warn().Msg(what) })
 	for _, step := range []func(context.Context) error{s.openFolder, s.listen, s.openLog, s.startNode, s.serve, s.serveNATS, s.startExecutor, s.awaitReady} {
 		if err := step(ctx); err != nil {
 			s.Stop()
@@ -126,7 +133,7 @@ func (s *Server) background(run func(context.Context) error) {
 
 func (s *Server) startNode(ctx context.Context) (err error) {
 	cfg := writer.Config{
-		Log: s.Log, Logger: s.cfg.Logger, Name: s.cfg.NodeName, Roles: s.cfg.Roles, Now: s.cfg.Now,
+		Log: s.Log, Logger: s.cfg.Logger, Name: s.cfg.NodeName, Roles: s.cfg.Roles, Clock: s.clock,
 		Follows: s.cfg.has(roleAPI) || s.cfg.has(roleScheduler),
 		Room:    s.room, Decided: s.decided, Committed: s.metrics.Committed,
 	}
@@ -135,14 +142,14 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 			return occurrences.TakeOver(tx, uptime, solo)
 		}
 	}
-	if cfg.Witnessed, err = tasks.Checkpoint(ctx, s.Log.Broker); err != nil {
+	if cfg.Witnessed, err = tasks.Witnessed(ctx, s.Log.Broker); err != nil {
 		return err
 	}
 	if s.Node, err = writer.Open(ctx, cfg); err != nil {
 		return err
 	}
 	s.Keeper = upkeep.New(upkeep.Config{
-		Node: s.Node, Log: s.Log, Logger: s.cfg.Logger, Now: s.cfg.Now, Behind: s.metrics.Behind,
+		Node: s.Node, Log: s.Log, Logger: s.cfg.Logger, Now: s.clock.Now, Behind: s.metrics.Behind,
 		RunAge: time.Duration(s.cfg.RunRetention), AuditAge: time.Duration(s.cfg.AuditRetention), RunBytes: uint64(s.cfg.RunRetentionSize),
 	})
 	s.onStop(s.finishProjections)
@@ -152,8 +159,9 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 		return nil
 	})
 	s.Service = service.New(service.Config{
-		Node: s.Node, Log: s.Log, Vault: s.vault, Keeper: s.Keeper, Now: s.cfg.Now, AdminToken: s.AdminToken, JWTSecret: s.cfg.JWTSecret,
+		Node: s.Node, Log: s.Log, Vault: s.vault, Keeper: s.Keeper, Now: s.clock.Now, AdminToken: s.AdminToken, JWTSecret: s.cfg.JWTSecret,
 		OpenRegistration: s.cfg.OpenRegistration, HashCost: s.cfg.HashCost, Zone: s.cfg.Timezone, TempDir: s.folder.Temp(), Space: s.space,
+		Problems: s.problems,
 	})
 	return nil
 }

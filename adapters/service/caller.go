@@ -23,6 +23,8 @@ type Caller struct {
 	key string
 	// state holds all that was acknowledged before the request, and its own writes.
 	state *ledger.State
+	// leave gives up the place that Admit found for the request, if it did.
+	leave func()
 }
 
 func forbidden(c *Caller, what, role string) error {

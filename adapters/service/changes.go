@@ -24,14 +24,15 @@ func (s *Service) Changes(ctx context.Context, c *Caller, q EventQuery) (page ap
 	if next != 0 {
 		page.Next = strconv.FormatUint(uint64(next), 10)
 	}
+	trail := audit.NewTrail(s.cfg.Log)
 	for _, p := range found {
 		change := api.Change{Event: c.showEvent(p)}
 		if p.Event.Saved != nil {
-			old, err := audit.Replaced(ctx, s.cfg.Log, p.Event)
+			replaced, err := trail.Replaced(ctx, p.Event)
 			if err != nil {
 				return page, err
 			}
-			if old != nil && c.sees(old.Owner) {
+			if old := replaced.Event; old != nil && c.sees(old.Owner) {
 				change.Before = new(c.showSpec(old.Saved.Spec.Spec()))
 			}
 		}

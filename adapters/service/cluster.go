@@ -15,7 +15,7 @@ func (s *Service) Cluster(ctx context.Context, c *Caller) (api.Cluster, error) {
 		return api.Cluster{}, err
 	}
 	load := s.load(ctx, c)
-	v := api.Cluster{Seq: c.state.Seq, Restored: c.state.Restored, Queues: c.queues(load)}
+	v := api.Cluster{Seq: c.state.Seq, Restored: c.state.Restored, Queues: c.queues(load), Problems: s.cfg.Problems()}
 	for _, peer := range s.cfg.Node.Peers() {
 		node := api.Node{Name: peer.Name, Roles: peer.Roles, Leader: peer.Leading && peer.Epoch >= c.state.Epoch}
 		if peer.Seq != 0 { // a node that only runs jobs does not follow the log

@@ -13,7 +13,9 @@ import (
 )
 
 // control steers a task. detail, if set, completes the command.
-func (s *Service) control(ctx context.Context, c *Caller, verb ledger.Verb, ref string, input api.Backfill, detail func(*task.Task) (*task.Run, error)) (ledger.Outcome, error) {
+func (s *Service) control(ctx context.Context, c *Caller, verb ledger.Verb, ref string, input api.Backfill,
+	detail func(*task.Task, *ledger.Control) error,
+) (ledger.Outcome, error) {
 	version, err := c.version()
 	if err = cmp.Or(c.mustOwn("changing a task"), err); err != nil {
 		return ledger.Outcome{}, err
@@ -25,7 +27,7 @@ func (s *Service) control(ctx context.Context, c *Caller, verb ledger.Verb, ref 
 		}
 		ctl := &ledger.Control{Verb: verb, Task: t.ID, Owner: t.Owner, IfVersion: version}
 		if detail != nil {
-			ctl.Run, err = detail(t)
+			err = detail(t, ctl)
 		}
 		return &ledger.Command{Control: ctl}, err
 	})
@@ -77,38 +79,10 @@ func (s *Service) RunNow(ctx context.Context, c *Caller, ref string) (api.Run, e
 	return c.showRequested(s.control(ctx, c, ledger.RunNow, ref, api.Backfill{}, nil))
 }
 
-// Backfill runs the schedule's times in a past range, oldest first. The run that it returns stands for them all.
-func (s *Service) Backfill(ctx context.Context, c *Caller, ref string, given api.Backfill) (api.Run, error) {
-	return c.showRequested(s.control(ctx, c, ledger.Backfill, ref, given, func(t *task.Task) (*task.Run, error) {
-		plan, err := c.state.PastScheduleOf(t)
-		if err != nil {
-			return nil, err
-		}
-		from, fromErr := api.ParseTime("from", given.From, plan.Location())
-		_, to, toErr := api.ParseWindow("to", given.To, plan.Location())
-		switch now := s.cfg.Now(); {
-		case fromErr != nil || toErr != nil:
-			return nil, cmp.Or(fromErr, toErr)
-		case plan.AfterFinish():
-			return nil, problem.Field("from", "an after_finish schedule has no times of its own to backfill").Try("use /run")
-		case to.Before(from):
-			return nil, problem.Field("to", "the range ends before it starts")
-		case to.After(now):
-			to = now
-		}
-		count, last := plan.Span(from, to)
-		switch {
-		case count == 0:
-			return nil, problem.Field("from", "the schedule has no past time in this range")
-		case count > api.MaxBackfill:
-			return nil, problem.Field("to", "the range holds %d runs, and the limit is 100,000", count).Try("split it")
-		}
-		return &task.Run{Version: t.Version, At: task.Found(plan.Next((task.At(from) - 1).Time())), Until: task.At(last), Count: count}, nil
-	}))
-}
-
 // steerRun cancels or retries a run, and returns it as it then is.
-func (s *Service) steerRun(ctx context.Context, c *Caller, verb ledger.Verb, id string, check func(*task.Run) error) (api.Run, error) {
+func (s *Service) steerRun(ctx context.Context, c *Caller, verb ledger.Verb, id string,
+	check func(history.Entry, *ledger.Control) error,
+) (api.Run, error) {
 	if err := c.mustOwn("changing a run"); err != nil {
 		return api.Run{}, err
 	}
@@ -117,7 +91,8 @@ func (s *Service) steerRun(ctx context.Context, c *Caller, verb ledger.Verb, id 
 		if err != nil {
 			return nil, err
 		}
-		return &ledger.Command{Control: &ledger.Control{Verb: verb, Task: e.Task, Owner: e.Owner, Run: e.Run, Record: e.Pos}}, check(e.Run)
+		ctl := &ledger.Control{Verb: verb, Task: e.Task, Owner: e.Owner, Run: e.Run, Record: e.Pos}
+		return &ledger.Command{Control: ctl}, check(e, ctl)
 	})
 	if err != nil {
 		return api.Run{}, err
@@ -127,8 +102,8 @@ func (s *Service) steerRun(ctx context.Context, c *Caller, verb ledger.Verb, id 
 
 // CancelRun ends a run that waits, or tells a running one to stop.
 func (s *Service) CancelRun(ctx context.Context, c *Caller, id string) (api.Run, error) {
-	return s.steerRun(ctx, c, ledger.Cancel, id, func(r *task.Run) error {
-		if !r.Status.Unfinished() && r.Trigger != task.Backfill { // later times of a backfill may be left
+	return s.steerRun(ctx, c, ledger.Cancel, id, func(e history.Entry, _ *ledger.Control) error {
+		if r := e.Run; !r.Status.Unfinished() && r.Trigger != task.Backfill { // later times of a backfill may be left
 			return problem.New(problem.Conflict, "the run has ended already: its status is %s", r.Status)
 		}
 		return nil
@@ -137,8 +112,8 @@ func (s *Service) CancelRun(ctx context.Context, c *Caller, id string) (api.Run,
 
 // RetryRun gives a run that did not succeed another go, with its id and its original time.
 func (s *Service) RetryRun(ctx context.Context, c *Caller, id string) (api.Run, error) {
-	return s.steerRun(ctx, c, ledger.Retry, id, func(r *task.Run) error {
-		switch {
+	return s.steerRun(ctx, c, ledger.Retry, id, func(e history.Entry, ctl *ledger.Control) error {
+		switch r := e.Run; {
 		case r.Status.Unfinished() || r.Status == task.Succeeded:
 			return problem.New(problem.Conflict, "only a run that ended without success can be retried, and this one's status is %s", r.Status)
 		case r.Count > 1:
@@ -146,7 +121,17 @@ func (s *Service) RetryRun(ctx context.Context, c *Caller, id string) (api.Run, 
 		case len(r.Attempts) >= maxAllAttempts:
 			return problem.New(problem.Conflict, "the run has had %d attempts", len(r.Attempts)).Try("backfill its time")
 		}
-		return nil
+		t := c.state.Task(task.NumberIn(e.Run.ID))
+		if t == nil {
+			return nil // the writer says that it is gone
+		}
+		ctl.Seen = t.Change
+		by, err := s.history(c).Superseded(ctx, t, e)
+		if by != nil {
+			return problem.New(problem.Conflict, "the run %s has taken over that time, and its status is %s", by.ID, by.Status).
+				Try("to run it once more, backfill it with again")
+		}
+		return err
 	})
 }
 

@@ -56,15 +56,29 @@ func (s *Service) Events(ctx context.Context, c *Caller, q EventQuery) (page api
 		return page, err
 	}
 	page.Items = []api.Event{}
+	bytes := 0
 	err = audit.Events(ctx, s.cfg.Log, c.state, f, func(p ledger.Placed) bool {
-		if len(page.Items) == size {
-			page.Next = strconv.FormatUint(page.Items[size-1].Seq, 10)
+		if n := len(page.Items); n == size || bytes > pageBytes {
+			page.Next = strconv.FormatUint(page.Items[n-1].Seq, 10)
 			return false
 		}
-		page.Items = append(page.Items, c.showEvent(p))
+		page.Items, bytes = append(page.Items, c.showEvent(p)), bytes+weight(p.Event)
 		return true
 	})
 	return page, err
+}
+
+// weight is about the bytes that an event adds to a page, where it has a part that can be large.
+func weight(e *ledger.Event) int {
+	switch {
+	case e.Saved != nil:
+		return e.Saved.Spec.Footprint()
+	case e.Run != nil:
+		return len(e.Run.Attempts) << 10
+	case e.Calendar != nil:
+		return len(e.Calendar.Spec.Dates) << 5
+	}
+	return 0
 }
 
 // Quiet is how long a stream of events goes without calling its sender.
@@ -75,6 +89,9 @@ const Quiet = 15 * time.Second
 // each spell of events, and whenever it has been Quiet.
 func (s *Service) FollowEvents(ctx context.Context, c *Caller, q EventQuery) (follow func(send func(*api.Event) error) error, err error) {
 	f, err := s.eventFilter(ctx, c, &q)
+	if err == nil {
+		err = s.openStream(ctx, c)
+	}
 	end := func() task.Pos { return task.PosOf(c.state.Seq+1, 0) - 1 }
 	if q.Cursor == "" && q.Since == "" {
 		f.After = end()
@@ -121,6 +138,7 @@ func (c *Caller) showEvent(p ledger.Placed) api.Event {
 	e := p.Event
 	v := api.Event{Seq: uint64(p.Pos), Time: e.Time.Time(), Type: string(e.Type), Actor: e.Actor, Via: e.Via, Reason: e.Reason}
 	d := &v.Data
+	d.LeftOut = e.LeftOut
 	if e.Owner != 0 {
 		d.Owner = c.state.OwnerName(e.Owner)
 	}
@@ -142,13 +160,15 @@ func (c *Caller) showEvent(p ledger.Placed) api.Event {
 	case e.Calendar != nil:
 		d.Calendar = &api.Calendar{Name: e.Calendar.Name, CalendarSpec: e.Calendar.Spec}
 	case e.Queue != nil:
-		d.Queue = new(showQueue(e.Queue))
+		d.Queue = new(c.showQueue(e.Queue))
 	case e.Secret != nil:
 		d.Secret = new(c.showSecret(e.Secret))
 	case e.User != nil:
 		d.User = new(showUser(e.User))
 	case e.Key != nil:
 		d.Key = new(c.showKey(e.Key))
+	case e.Type == ledger.ClockJumped:
+		d.ClockFrom = e.Outage.From.Time()
 	case e.Outage != nil:
 		d.Node, d.DownFrom, d.Skip = e.Outage.Node, e.Outage.From.Time(), e.Release != nil && e.Release.Skip
 	}

@@ -108,6 +108,19 @@ func (s *Service) SaveJar(ctx context.Context, c *Caller, name string, u *Upload
 	if err = cmp.Or(err, task.CheckName("name", name)); err != nil {
 		return v, false, err
 	}
+	release, err := s.cfg.Keeper.HoldJars(ctx)
+	if err != nil {
+		return v, false, err
+	}
+	defer release()
+	// The upload took a while, in which a jar with the same bytes may have been deleted and swept.
+	state, err := s.cfg.Node.Current(ctx)
+	if err == nil {
+		err = c.renew(state)
+	}
+	if err != nil {
+		return v, false, err
+	}
 	o, err := s.write(ctx, c, receipt(s, c, "jar.put "+name, u.version.Digest), func() (*ledger.Command, error) {
 		cmd := &ledger.Command{Jar: &ledger.JarCommand{Owner: owner, Name: name, Version: u.version, New: onlyNew}}
 		for j := range c.state.Jars(0) {

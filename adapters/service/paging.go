@@ -11,6 +11,9 @@ import (
 	"github.com/belfry/belfry/projections/history"
 )
 
+// pageBytes ends a page of large entries early.
+const pageBytes = 4 << 20
+
 // Paging is the place and size of a page.
 type Paging struct {
 	Cursor string `query:"cursor" json:"cursor,omitempty" doc:"The value of next from the page before."`

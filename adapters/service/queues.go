@@ -7,13 +7,45 @@ import (
 	"strings"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 )
 
-func showQueue(q *ledger.Queue) api.Queue {
-	return api.Queue{Name: q.Name, Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused}
+// showQueue names only the owners that the caller may know of.
+func (c *Caller) showQueue(q *ledger.Queue) api.Queue {
+	v := api.Queue{Name: q.Name, Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused}
+	for _, owner := range q.Owners {
+		if c.sees(owner) {
+			v.Owners = append(v.Owners, c.state.OwnerName(owner))
+		}
+	}
+	return v
+}
+
+const maxQueueOwners = 1000
+
+// queueOwners finds users by address or number. One who has been removed may stay on a queue's list.
+func (c *Caller) queueOwners(refs []string, old *ledger.Queue) (owners []account.ID, err error) {
+	if len(refs) > maxQueueOwners {
+		return nil, problem.Field("owners", "a queue may have %d owners", maxQueueOwners)
+	}
+	listed := cmp.Or(old, new(ledger.Queue)).Owners
+	for _, ref := range refs {
+		u, err := c.user(ref)
+		i := slices.IndexFunc(listed, func(id account.ID) bool { return c.state.OwnerName(id) == ref })
+		switch {
+		case err == nil:
+			owners = append(owners, u.ID)
+		case i >= 0:
+			owners = append(owners, listed[i])
+		default:
+			return nil, problem.Field("owners", "there is no user %.260q", ref)
+		}
+	}
+	slices.Sort(owners)
+	return slices.Compact(owners), nil
 }
 
 func checkRate(field string, perSecond float64) error {
@@ -25,12 +57,11 @@ func checkRate(field string, perSecond float64) error {
 
 // PutQueue sets a queue's limits.
 func (s *Service) PutQueue(ctx context.Context, c *Caller, name string, given api.Queue) (v api.Queue, created bool, err error) {
-	if err = cmp.Or(task.CheckName("name", name), checkRate("rate", given.Rate)); given.Concurrency < 0 {
-		err = problem.Field("concurrency", "cannot be negative")
-	}
 	q := &ledger.Queue{Name: name, Concurrency: given.Concurrency, Rate: given.Rate, Paused: given.Paused}
+	q.Owners, err = c.queueOwners(given.Owners, c.state.Queue(name))
+	err = cmp.Or(task.CheckName("name", name), checkLimit("concurrency", &given.Concurrency), checkRate("rate", given.Rate), err)
 	created, err = s.manage(ctx, c, "saving a queue", &ledger.Command{Queue: q}, err)
-	return showQueue(q), created, err
+	return c.showQueue(q), created, err
 }
 
 // DeleteQueue drops the limits of a queue that no unfinished task uses.
@@ -44,7 +75,7 @@ func (s *Service) DeleteQueue(ctx context.Context, c *Caller, name string) error
 func (c *Caller) queues(load *ledger.Report) []api.Queue {
 	all := []api.Queue{}
 	for q := range c.state.Queues() {
-		all = append(all, showQueue(q))
+		all = append(all, c.showQueue(q))
 	}
 	for _, use := range load.Routes {
 		i, found := slices.BinarySearchFunc(all, use.Queue, func(q api.Queue, name string) int { return strings.Compare(q.Name, name) })

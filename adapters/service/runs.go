@@ -38,14 +38,14 @@ func (s *Service) showRuns(ctx context.Context, c *Caller, entries []history.Ent
 	for i, e := range entries {
 		if runs[i] = c.showRun(e); e.Run.Status == task.Queued && asks > 0 && s.Ready() {
 			asks--
-			runs[i].Reason, _ = s.waits(ctx, e.Run) // the run is shown all the same
+			runs[i].Reason, _ = s.waits(ctx, ledger.Inspect{Run: e.Run.ID}) // the run is shown all the same
 		}
 	}
 	return runs
 }
 
-func (s *Service) waits(ctx context.Context, r *task.Run) (string, error) {
-	result, err := s.cfg.Node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Run: r.ID}})
+func (s *Service) waits(ctx context.Context, what ledger.Inspect) (string, error) {
+	result, err := s.cfg.Node.Submit(ctx, &ledger.Command{Inspect: &what})
 	if err != nil {
 		return "", err
 	}
@@ -113,7 +113,8 @@ func (s *Service) TaskRuns(ctx context.Context, c *Caller, ref string, q RunQuer
 	var entries []history.Entry
 	seen := 0
 	err = s.history(c).TaskRuns(ctx, t, cmp.Or(from, math.MaxUint64), func(e history.Entry) bool {
-		if seen++; len(entries) == size || seen > filterReach {
+		seen++
+		if history.Full(entries, size) || seen > filterReach {
 			page.Next = strconv.FormatUint(e.Run.Serial, 10)
 			return false
 		}
@@ -146,6 +147,10 @@ func (s *Service) Output(ctx context.Context, c *Caller, id string, q OutputQuer
 		return nil, problem.New(problem.Forbidden, "an auditor may not read output")
 	case q.Attempt < 0 || q.Attempt > len(e.Run.Attempts):
 		return nil, problem.Field("attempt", "the run has had %d attempts", len(e.Run.Attempts))
+	case q.Follow:
+		if err := s.openStream(ctx, c); err != nil {
+			return nil, err
+		}
 	}
 	return func(w io.Writer) error {
 		n := cmp.Or(q.Attempt, len(e.Run.Attempts), 1)
@@ -209,7 +214,7 @@ func (s *Service) Why(ctx context.Context, c *Caller, ref, at string) (why api.W
 	if err != nil {
 		return why, err
 	}
-	q := history.Question{Task: t, Now: s.now(), Waits: func(r *task.Run) (string, error) { return s.waits(ctx, r) }}
+	q := history.Question{Task: t, Now: s.now(), Waits: func(what ledger.Inspect) (string, error) { return s.waits(ctx, what) }}
 	if at == "" {
 		q.From, err = s.latestDue(ctx, c, t)
 		q.To = q.From

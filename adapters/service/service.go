@@ -42,6 +42,8 @@ type Config struct {
 	TempDir string
 	// Space refuses when the disk is too full for new work.
 	Space func() error
+	// Problems says what is wrong with this node.
+	Problems func() []string
 }
 
 // Service is safe for concurrent use.
@@ -51,6 +53,7 @@ type Service struct {
 	logins  *throttle
 	hashing chan struct{}
 	uploads chan struct{}
+	gates   gates
 	// decoyHash is compared with when there is no real hash. It has the same cost.
 	decoyHash func() []byte
 }

@@ -3,13 +3,14 @@ package service
 import (
 	"context"
 	"crypto/rand"
-	"maps"
-	"sync"
+	"encoding/binary"
+	"errors"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 )
 
@@ -21,8 +22,8 @@ type passKind struct {
 }
 
 var (
-	ticketPass  = passKind{"console-link", 5 * time.Minute}
-	sessionPass = passKind{"console", LoginLife}
+	ticketPass  = passKind{"console-ticket", 5 * time.Minute}
+	sessionPass = passKind{"console-session", LoginLife}
 )
 
 type pass struct {
@@ -31,21 +32,15 @@ type pass struct {
 	Key string `json:"key,omitempty"`
 }
 
-// Sessions logs browsers in. Its passes are signed, so every node honours them,
-// but only the node that saw a ticket used or a session closed knows of that.
+// Sessions logs browsers in. Its passes are signed, so every node honours them.
+// One that is spent has a receipt in the log, which outlives it.
 type Sessions struct {
 	service *Service
 	via     string
-
-	mu sync.Mutex
-	// spent holds each such pass until it would have expired.
-	spent map[string]time.Time
 }
 
 // NewSessions makes the sessions of the front end that the audit calls via.
-func NewSessions(s *Service, via string) *Sessions {
-	return &Sessions{service: s, via: via, spent: map[string]time.Time{}}
-}
+func NewSessions(s *Service, via string) *Sessions { return &Sessions{service: s, via: via} }
 
 // Login trades a password for a session.
 func (s *Sessions) Login(ctx context.Context, given api.Credentials, from string) (api.Login, error) {
@@ -69,8 +64,8 @@ func (s *Sessions) Redeem(ctx context.Context, ticket string) (api.Login, error)
 	if err != nil {
 		return api.Login{}, err
 	}
-	if !s.spend(p) {
-		return api.Login{}, errBadToken()
+	if err := s.spend(ctx, c, p, ledger.LinkUsed); err != nil {
+		return api.Login{}, err
 	}
 	return s.sign(c, sessionPass)
 }
@@ -82,10 +77,15 @@ func (s *Sessions) Resume(ctx context.Context, session string) (*Caller, error) 
 }
 
 // End closes a session, if it is one.
-func (s *Sessions) End(session string) {
-	if p, err := s.parse(session, sessionPass); err == nil {
-		s.spend(p)
+func (s *Sessions) End(ctx context.Context, session string) error {
+	c, p, err := s.check(ctx, session, sessionPass)
+	if err == nil {
+		err = s.spend(ctx, c, p, ledger.LoggedOut)
 	}
+	if errors.Is(err, problem.Unauthenticated) {
+		return nil
+	}
+	return err
 }
 
 func (s *Sessions) sign(c *Caller, kind passKind) (login api.Login, err error) {
@@ -96,25 +96,25 @@ func (s *Sessions) sign(c *Caller, kind passKind) (login api.Login, err error) {
 	return login, err
 }
 
-func (s *Sessions) parse(token string, kind passKind) (*pass, error) {
-	var p pass
-	err := s.service.readToken(token, &p, jwt.WithAudience(kind.audience))
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, spent := s.spent[p.RegisteredClaims.ID]; spent || err != nil {
-		return nil, problem.New(problem.Unauthenticated, "the session has ended").Try("log in again")
-	}
-	return &p, nil
+func errEnded() error {
+	return problem.New(problem.Unauthenticated, "the session has ended").Try("log in again")
+}
+
+func (s *Sessions) receipt(p *pass) *ledger.Receipt {
+	return &ledger.Receipt{Key: binary.BigEndian.Uint64(s.service.cfg.Vault.Sum("pass", []byte(p.RegisteredClaims.ID)))}
 }
 
 func (s *Sessions) check(ctx context.Context, token string, kind passKind) (*Caller, *pass, error) {
-	p, err := s.parse(token, kind)
-	if err != nil {
-		return nil, nil, err
+	p := new(pass)
+	if s.service.readToken(token, p, jwt.WithAudience(kind.audience)) != nil {
+		return nil, nil, errEnded()
 	}
 	state, err := s.service.cfg.Node.Current(ctx)
 	if err != nil {
 		return nil, nil, err
+	}
+	if state.Holds(s.receipt(p)) {
+		return nil, nil, errEnded()
 	}
 	u := state.User(p.ID)
 	if !u.Active() || !same(p.Session, s.service.session(u)) || p.Key != "" && state.Key(p.Key) == nil {
@@ -123,13 +123,16 @@ func (s *Sessions) check(ctx context.Context, token string, kind passKind) (*Cal
 	return &Caller{User: u, Via: s.via, key: p.Key, state: state}, p, nil
 }
 
-// spend reports whether the pass was still good.
-func (s *Sessions) spend(p *pass) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := s.service.Now()
-	_, spent := s.spent[p.RegisteredClaims.ID]
-	maps.DeleteFunc(s.spent, func(_ string, expires time.Time) bool { return expires.Before(now) })
-	s.spent[p.RegisteredClaims.ID] = p.ExpiresAt.Time
-	return !spent
+// spend ends a pass. Of two who try at once, on any nodes, only one succeeds.
+func (s *Sessions) spend(ctx context.Context, c *Caller, p *pass, how ledger.Type) error {
+	result, err := s.service.submit(ctx, c, &ledger.Command{Session: how, Receipt: s.receipt(p)})
+	switch {
+	case err != nil:
+		return err
+	case result.Err != nil:
+		return result.Err
+	case result.Recalled != 0:
+		return errEnded()
+	}
+	return nil
 }

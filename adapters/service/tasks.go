@@ -109,16 +109,20 @@ func (s *Service) TaskAsOf(ctx context.Context, c *Caller, ref, asOf string) (v 
 	if err != nil {
 		return v, err
 	}
-	var changes []ledger.Placed
+	var change ledger.Placed
+	trail := audit.NewTrail(s.cfg.Log)
 	if live := c.state.TaskByID(id); live != nil {
-		changes, err = audit.Trail(ctx, s.cfg.Log, live.Change)
+		change, err = trail.At(ctx, live, at)
 	} else {
-		changes, err = audit.Search(ctx, s.cfg.Log, c.state, id)
+		change, err = audit.Search(ctx, s.cfg.Log, c.state, id, at)
 	}
 	if err != nil {
 		return v, err
 	}
-	t := audit.Fold(changes, func(p ledger.Placed) bool { return p.Event.Time <= at })
+	t, err := trail.TaskAfter(ctx, change)
+	if err != nil {
+		return v, err
+	}
 	if t == nil || t.Internal || !c.sees(t.Owner) {
 		return v, problem.New(problem.NotFound, "there was no task %.140q at %s", ref, at)
 	}
@@ -179,12 +183,13 @@ func (s *Service) Tasks(c *Caller, q TaskQuery) (page api.Page[api.Task], err er
 		return page, err
 	}
 	page.Items = []api.Task{}
+	bytes := 0
 	for t := range picked {
-		if len(page.Items) == size {
-			page.Next = strconv.FormatUint(page.Items[size-1].Number, 10)
+		if n := len(page.Items); n == size || bytes > pageBytes {
+			page.Next = strconv.FormatUint(page.Items[n-1].Number, 10)
 			break
 		}
-		page.Items = append(page.Items, c.showTask(t))
+		page.Items, bytes = append(page.Items, c.showTask(t)), bytes+t.Footprint()
 	}
 	return page, nil
 }

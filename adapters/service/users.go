@@ -13,9 +13,19 @@ import (
 )
 
 func showUser(u *account.User) api.User {
-	v := api.User{ID: u.ID, Email: u.Email, Role: u.Role, Disabled: u.Disabled, CreatedAt: u.Created}
-	v.MaxTasks, v.CallRate = u.Limits()
-	return v
+	limits := u.Limits()
+	return api.User{
+		ID: u.ID, Email: u.Email, Role: u.Role, Disabled: u.Disabled, CreatedAt: u.Created,
+		MaxTasks: limits.MaxTasks, CallRate: limits.CallRate,
+		MaxBytes: limits.MaxBytes, MaxLogBytes: limits.MaxLogBytes, MaxStreams: limits.MaxStreams,
+	}
+}
+
+func checkLimit[N int | int64](field string, given *N) error {
+	if given != nil && *given < 0 {
+		return problem.Field(field, "cannot be negative")
+	}
+	return nil
 }
 
 // Register adds a member for a caller with no token, if registration is open.
@@ -103,10 +113,10 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 	}
 	_, err = s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ *ledger.Command, err error) {
 		cmd := &ledger.UserCommand{ID: u.ID, Disabled: patch.Disabled, MaxTasks: patch.MaxTasks, CallRate: patch.CallRate}
-		switch {
-		case patch.MaxTasks != nil && *patch.MaxTasks < 0:
-			return nil, problem.Field("max_tasks", "cannot be negative")
-		case patch.CallRate != nil:
+		cmd.MaxBytes, cmd.MaxLogBytes, cmd.MaxStreams = patch.MaxBytes, patch.MaxLogBytes, patch.MaxStreams
+		err = cmp.Or(checkLimit("max_tasks", patch.MaxTasks), checkLimit("max_bytes", patch.MaxBytes),
+			checkLimit("max_log_bytes", patch.MaxLogBytes), checkLimit("max_streams", patch.MaxStreams))
+		if err == nil && patch.CallRate != nil {
 			err = checkRate("call_rate", *patch.CallRate)
 		}
 		if err == nil && patch.Role != "" {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -39,11 +37,11 @@ func (s *Service) submit(ctx context.Context, c *Caller, cmd *ledger.Command) (r
 	if len(c.Reason) > maxHeader || !utf8.ValidString(c.Reason) || strings.ContainsFunc(c.Reason, unicode.IsControl) {
 		return result, problem.Field("Belfry-Reason", "a reason is one line of UTF-8, at most %d bytes", maxHeader)
 	}
-	frees := cmd.Delete || cmd.Control != nil && slices.Contains([]ledger.Verb{ledger.Pause, ledger.Delete, ledger.Cancel}, cmd.Control.Verb)
-	if err := s.cfg.Space(); err != nil && !frees {
+	// On a full disk an admin must still get into the console, and delete things.
+	if err := s.cfg.Space(); err != nil && !cmd.Frees() && cmd.Session == "" {
 		return result, err
 	}
-	cmd.Origin = ledger.Origin{Actor: c.User.Email, Via: c.Via, Reason: c.Reason}
+	cmd.Origin, cmd.By = ledger.Origin{Actor: c.User.Email, Via: c.Via, Reason: c.Reason}, c.User.ID
 	if result, err = s.cfg.Node.Submit(ctx, cmd); err != nil {
 		return result, err
 	}
@@ -94,23 +92,30 @@ func (s *Service) write(ctx context.Context, c *Caller, r *ledger.Receipt, build
 	return ledger.Outcome{}, errContended()
 }
 
-// recall rebuilds an outcome from the change that it made.
+// recall rebuilds an outcome from the event that it wrote.
 func (s *Service) recall(ctx context.Context, pos task.Pos, err error) (ledger.Outcome, error) {
 	if err != nil {
 		return ledger.Outcome{}, err
 	}
-	changes, err := audit.Trail(ctx, s.cfg.Log, pos)
-	if err != nil || len(changes) == 0 {
-		return ledger.Outcome{}, errors.Join(err, problem.New(problem.Conflict, "this request was carried out before, and its answer is no longer kept"))
+	trail := audit.NewTrail(s.cfg.Log)
+	change, err := trail.Read(ctx, pos)
+	e := change.Event
+	if e == nil {
+		return ledger.Outcome{}, cmp.Or(err, error(problem.New(problem.Conflict, "this request was carried out before, and its answer is no longer kept")))
 	}
-	e := changes[len(changes)-1].Event
-	o := ledger.Outcome{Event: e, Created: e.Type == ledger.TaskCreated}
-	if e.Task != nil {
-		t := cmp.Or(audit.Fold(changes, func(ledger.Placed) bool { return true }), s.cfg.Node.State().TaskByID(*e.Task))
-		if t == nil {
-			return o, ledger.Missing("task", e.Task.String())
-		}
-		o.ID, o.Task = t.ID, &ledger.StoredTask{Task: t}
+	o := ledger.Outcome{Event: e, Created: e.Type == ledger.TaskCreated, LeftOut: e.LeftOut}
+	if e.Type == ledger.Unchanged {
+		o.Event = nil
+		change, err = trail.Read(ctx, e.Prev)
 	}
+	if err != nil || e.Task == nil {
+		return o, err
+	}
+	t, err := trail.TaskAfter(ctx, change)
+	t = cmp.Or(t, s.cfg.Node.State().TaskByID(*e.Task))
+	if t == nil || err != nil {
+		return o, cmp.Or(err, ledger.Missing("task", e.Task.String()))
+	}
+	o.ID, o.Task = t.ID, &ledger.StoredTask{Task: t}
 	return o, nil
 }

@@ -14,8 +14,10 @@ import (
 // node dies, holds across a change of leader, and needs no room on the disk.
 // Each side raises its own before it looks at the other's.
 const (
-	holdFlag = broker.InternalPrefix + "upkeep.hold"
-	tidyFlag = broker.InternalPrefix + "upkeep.tidy"
+	holdFlag   = broker.InternalPrefix + "upkeep.hold"
+	tidyFlag   = broker.InternalPrefix + "upkeep.tidy"
+	uploadFlag = broker.InternalPrefix + "upkeep.upload"
+	sweepFlag  = broker.InternalPrefix + "upkeep.sweep"
 )
 
 func (k *Keeper) raise(flag string) (lower func(), err error) {
@@ -45,12 +47,21 @@ func (k *Keeper) raised(flag string) (bool, error) {
 // Hold pauses snapshots and retention on whichever node leads, until release.
 // It returns once a round that had begun is over.
 func (k *Keeper) Hold(ctx context.Context) (release func(), err error) {
-	if release, err = k.raise(holdFlag); err != nil {
+	return k.holdBack(ctx, holdFlag, tidyFlag)
+}
+
+// HoldJars does the same for the sweep of jars that are not in use.
+func (k *Keeper) HoldJars(ctx context.Context) (release func(), err error) {
+	return k.holdBack(ctx, uploadFlag, sweepFlag)
+}
+
+func (k *Keeper) holdBack(ctx context.Context, hold, work string) (release func(), err error) {
+	if release, err = k.raise(hold); err != nil {
 		return nil, err
 	}
 	for {
-		tidying, err := k.raised(tidyFlag)
-		if err == nil && !tidying {
+		working, err := k.raised(work)
+		if err == nil && !working {
 			return release, nil
 		}
 		if err != nil || !sleep(ctx, 20*time.Millisecond) {
@@ -58,4 +69,17 @@ func (k *Keeper) Hold(ctx context.Context) (release func(), err error) {
 			return nil, errors.Join(err, ctx.Err())
 		}
 	}
+}
+
+// unlessHeld does some work, unless a node holds it back.
+func (k *Keeper) unlessHeld(hold, work string, do func() error) error {
+	lower, err := k.raise(work)
+	if err != nil {
+		return err
+	}
+	defer lower()
+	if held, err := k.raised(hold); held || err != nil {
+		return err
+	}
+	return do()
 }

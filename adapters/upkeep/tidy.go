@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/projections/history"
@@ -28,30 +29,39 @@ const (
 	snapshotRest = 30 * time.Second
 	// trimStep is about how much one purge removes. A large one stalls commits.
 	trimStep = 16 << 20
-	// uploadGrace keeps the sweep off a jar whose event is still on its way.
-	uploadGrace = time.Hour
-	expireBatch = 1000
 )
 
 // Tidy does one round of snapshots and retention, unless a node holds it back.
 func (k *Keeper) Tidy(ctx context.Context) error {
 	k.tidying.Lock()
 	defer k.tidying.Unlock()
-	lower, err := k.raise(tidyFlag)
+	return k.unlessHeld(holdFlag, tidyFlag, func() error { return k.tidy(ctx) })
+}
+
+// ages judges what is old. A clock that has leapt is not taken at its word.
+type ages struct {
+	state *ledger.State
+	clock.Reading
+}
+
+func (a ages) cutoff(age time.Duration) task.Instant { return a.state.Cutoff(task.At(a.Now), age) }
+
+// stampedCutoff is for what JetStream has stamped, which follows the machine's clock wherever it jumps.
+func (a ages) stampedCutoff(age time.Duration) time.Time {
+	return time.Now().Add(-a.Ahead - task.At(a.Now).Sub(a.cutoff(age)))
+}
+
+func (k *Keeper) tidy(ctx context.Context) error {
+	s, reading, known := k.cfg.Node.Dated()
+	if !known {
+		return nil
+	}
+	now, age := reading.Now, ages{s, reading}
+	excess, err := k.trimOutput(ctx, age.stampedCutoff(k.cfg.RunAge))
 	if err != nil {
 		return err
 	}
-	defer lower()
-	if held, err := k.raised(holdFlag); held || err != nil {
-		return err
-	}
-	s, now := k.cfg.Node.State(), k.cfg.Now()
-	cutoff := now.Add(-k.cfg.RunAge)
-	excess, err := k.trimOutput(ctx)
-	if err != nil {
-		return err
-	}
-	log, want, err := k.expiredBefore(ctx, task.At(cutoff), excess)
+	log, want, err := k.expiredBefore(ctx, age.cutoff(k.cfg.RunAge), excess)
 	if err != nil {
 		return err
 	}
@@ -67,7 +77,7 @@ func (k *Keeper) Tidy(ctx context.Context) error {
 		return snapshotErr
 	}
 	k.lastSweep = now
-	return errors.Join(snapshotErr, k.sweep(ctx, task.At(cutoff)))
+	return errors.Join(snapshotErr, k.sweep(ctx, age))
 }
 
 // expiredBefore returns the sequence before which the log is past its retention.
@@ -148,7 +158,7 @@ func (k *Keeper) trimLog(ctx context.Context, s *ledger.State, log jetstream.Str
 
 // trimOutput drops old output, then the deepest parts of the largest, until the
 // size is kept. It returns the bytes that the log must still give up.
-func (k *Keeper) trimOutput(ctx context.Context) (excess uint64, err error) {
+func (k *Keeper) trimOutput(ctx context.Context, cutoff time.Time) (excess uint64, err error) {
 	b := k.cfg.Log.Broker
 	log, logErr := b.State(ctx, broker.LogStream)
 	output, err := b.State(ctx, broker.OutputStream)
@@ -164,8 +174,7 @@ func (k *Keeper) trimOutput(ctx context.Context) (excess uint64, err error) {
 			output, err = b.State(ctx, broker.OutputStream)
 		}
 	}
-	// JetStream stamps output with the real time, whatever clock the log goes by.
-	if cutoff := time.Now().Add(-k.cfg.RunAge); output.Msgs > 0 && output.FirstTime.Before(cutoff) {
+	if output.Msgs > 0 && output.FirstTime.Before(cutoff) {
 		var before uint64
 		if before, err = b.FirstAfter(ctx, broker.OutputStream, cutoff); err == nil {
 			purge("", cmp.Or(before, output.LastSeq+1))
@@ -183,59 +192,4 @@ func (k *Keeper) trimOutput(ctx context.Context) (excess uint64, err error) {
 		purge("", output.FirstSeq+share(output, uint64(float64(over())*float64(output.Bytes)/float64(log.Bytes+output.Bytes))))
 	}
 	return over(), err
-}
-
-// sweep removes finished one-shots, unused jar versions and old changes.
-func (k *Keeper) sweep(ctx context.Context, cutoff task.Instant) error {
-	log := k.cfg.Log
-	if stream, err := log.State(ctx, broker.LogStream); err == nil && stream.FirstSeq > 1 && stream.Msgs > 0 {
-		if first, err := log.Get(ctx, stream.FirstSeq); err == nil {
-			cutoff = max(cutoff, first.Time) // the size limit may have cut history shorter
-		}
-	}
-	expire := func(x ledger.Expire) error {
-		_, err := k.cfg.Node.Submit(ctx, &ledger.Command{Expire: &x})
-		return err
-	}
-	var batch []uint64
-	for _, status := range [...]task.Status{task.Completed, task.Broken} {
-		for t := range k.cfg.Node.State().Tasks(ledger.Filter{Status: status}) {
-			if !ledger.Expirable(t, cutoff) {
-				continue
-			}
-			if batch = append(batch, t.Number); len(batch) == expireBatch {
-				if err := expire(ledger.Expire{Before: cutoff, Tasks: batch}); err != nil {
-					return err
-				}
-				batch = nil
-			}
-		}
-	}
-	if err := expire(ledger.Expire{Before: cutoff, Tasks: batch, Jars: true}); err != nil {
-		return err
-	}
-	s, used := k.cfg.Node.State(), map[string]bool{}
-	for j := range s.Jars(0) {
-		for _, v := range j.Versions {
-			used[v.Digest] = true
-		}
-	}
-	abandoned := k.cfg.Now().Add(-uploadGrace)
-	return errors.Join(
-		blobs.Store{Broker: log.Broker}.SweepJars(ctx, abandoned, func(digest string) bool { return used[digest] }),
-		log.SweepChunks(ctx, broker.JarsBucket, abandoned),
-		history.Forget(ctx, log, s), k.trimAudit(ctx))
-}
-
-func (k *Keeper) trimAudit(ctx context.Context) error {
-	if k.cfg.AuditAge == 0 {
-		return nil
-	}
-	cutoff := task.At(k.cfg.Now().Add(-k.cfg.AuditAge))
-	before, stream, err := k.cfg.Log.Search(ctx, broker.AuditStream, func(f *eventlog.Frame) bool { return f.Time >= cutoff })
-	// The last frame stays: it says how far the stream has got.
-	if before = min(before, stream.LastSeq); err != nil || before <= stream.FirstSeq {
-		return err
-	}
-	return k.cfg.Log.Purge(ctx, broker.AuditStream, "", before)
 }

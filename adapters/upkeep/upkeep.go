@@ -6,7 +6,9 @@ package upkeep
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -57,6 +59,9 @@ type Keeper struct {
 	lastSweep time.Time
 	// lastFailure is when a snapshot last failed.
 	lastFailure time.Time
+
+	// failingSince is when the projections began to fail, or nil.
+	failingSince atomic.Pointer[time.Time]
 
 	verifying sync.Mutex
 	// cleared wakes the projections when the bucket has been emptied.
@@ -114,8 +119,10 @@ func (k *Keeper) projectAlways(ctx context.Context) {
 			k.report(ctx, err, "the projections are behind")
 		}
 		if err != nil && ctx.Err() == nil {
+			k.failingSince.CompareAndSwap(nil, &began)
 			continue
 		}
+		k.failingSince.Store(nil)
 		if since = began; k.cfg.Node.State() == state {
 			since = time.Time{}
 			k.cfg.Behind(since)
@@ -127,6 +134,14 @@ func (k *Keeper) projectAlways(ctx context.Context) {
 		case <-k.cleared:
 		}
 	}
+}
+
+// Stuck returns an error if the projections have failed for long.
+func (k *Keeper) Stuck() error {
+	if since := k.failingSince.Load(); since != nil && time.Since(*since) > writer.StuckAfter {
+		return fmt.Errorf("the KV bucket or the audit stream has not been written for %s", time.Since(*since).Round(time.Second))
+	}
+	return nil
 }
 
 // yield lets changes gather, and for a bounded time stands back for a burst.

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/domain/problem"
 )
 
 func (c *Console) accountRoutes() {
@@ -44,7 +47,10 @@ func (c *Console) editUser(r *request) error {
 	old, err := c.service.User(r.Caller, r.path("user"))
 	maxTasks, tasksErr := number(r.field("max_tasks"), "max_tasks", strconv.Atoi)
 	callRate, rateErr := number(r.field("call_rate"), "call_rate", parseFloat)
-	if err = cmp.Or(err, tasksErr, rateErr); err != nil {
+	maxStreams, streamsErr := number(r.field("max_streams"), "max_streams", strconv.Atoi)
+	maxBytes, bytesErr := r.changedSize("max_bytes", old.MaxBytes)
+	maxLogBytes, logErr := r.changedSize("max_log_bytes", old.MaxLogBytes)
+	if err = cmp.Or(err, tasksErr, rateErr, streamsErr, bytesErr, logErr); err != nil {
 		return err
 	}
 	patch := api.UserPatch{Role: r.field("role"), Password: r.text("password"), Disabled: new(r.field("disabled") != "")}
@@ -55,6 +61,22 @@ func (c *Console) editUser(r *request) error {
 	if callRate != old.CallRate {
 		patch.CallRate = &callRate
 	}
+	if maxStreams != old.MaxStreams {
+		patch.MaxStreams = &maxStreams
+	}
+	patch.MaxBytes, patch.MaxLogBytes = maxBytes, maxLogBytes
 	u, err := c.service.PatchUser(r, r.Caller, r.path("user"), patch)
 	return r.done(err, "/ui/users", "Saved %s.", u.Email)
+}
+
+// changedSize reads a size, or returns nil if the field still shows the old one, which is rounded.
+func (r *request) changedSize(name string, old int64) (*int64, error) {
+	if r.field(name) == api.SizeLimit(old) {
+		return nil, nil
+	}
+	bytes, err := humanize.ParseBytes(cmp.Or(r.field(name), "0"))
+	if err != nil {
+		return nil, problem.Field(name, "%.40q is not a size", r.field(name)).Try("write it like 64 MiB")
+	}
+	return new(int64(bytes)), nil
 }

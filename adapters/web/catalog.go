@@ -54,7 +54,8 @@ func (c *Console) saveQueue(r *request) error {
 	if err = cmp.Or(concurrencyErr, err); err != nil {
 		return err
 	}
-	q, _, err := c.service.PutQueue(r, r.Caller, r.field("name"), api.Queue{Concurrency: concurrency, Rate: rate, Paused: r.field("paused") != ""})
+	given := api.Queue{Concurrency: concurrency, Rate: rate, Paused: r.field("paused") != "", Owners: api.SplitUsers(r.field("owners"))}
+	q, _, err := c.service.PutQueue(r, r.Caller, r.field("name"), given)
 	return r.done(err, "/ui/queues", "Saved the queue %s.", q.Name)
 }
 

@@ -37,13 +37,13 @@ func TestEveryRoleGetsWorkingPagesWithOnlyWhatItMaySee(t *testing.T) {
 	says(t, crawl(enter(s.Client))["/ui"], "Nothing is scheduled yet")
 
 	s.Must(http.StatusCreated, "PUT", "/v1/calendars/days", `{"dates": ["2131-12-25"]}`)
-	s.Must(http.StatusCreated, "PUT", "/v1/queues/default", `{"concurrency": 2}`)
 	s.Must(http.StatusCreated, "PUT", "/v1/secrets/db", `{"value": "hunter2"}`)
 	s.Must(http.StatusUnprocessableEntity, "POST", "/v1/tasks", idle("<b>"))
 	s.Create(`{"name": "admins-task", "description": ` + show(markup) + `, "schedule": {"at": "2020-01-01"}, "action": {"command": {"shell": "exit 3 # private-path"}}}`)
 	failed := s.AwaitRun("admins-task", task.Failed)
 	s.Must(http.StatusOK, "PATCH", "/v1/tasks/admins-task", `{"action": {"command": {"shell": "true"}}}`, "Belfry-Reason", markup)
 	member := s.As("member@example.com", "member")
+	s.Must(http.StatusCreated, "PUT", "/v1/queues/default", `{"concurrency": 2, "owners": ["member@example.com"]}`)
 	member.Create(idle("members-task"))
 
 	inline := regexp.MustCompile(`<style|<[^>]* (style|on\w+)=|<script>|(src|href|action)="(https?:|//)|<b id=planted|ZgotmplZ|hunter2`)

@@ -40,7 +40,8 @@ var painters = sync.Pool{New: func() any {
 		"when": p.when, "exact": p.exact, "ago": p.ago, "prose": p.prose, "link": p.link, "took": p.took,
 		"count": count, "plural": plural, "size": size, "words": words, "sentence": sentence, "short": short, "join": strings.Join,
 		"title": title, "runTitle": runTitle, "describe": func(t api.Task) string { return p.request.Describe(t.ID) }, "strip": strip, "lag": lag, "settings": settings,
-		"subject": p.subject, "diff": diff, "lay": lay, "weekdays": weekdays, "input": input, "list": func(items ...string) []string { return items },
+		"sizeLimit": api.SizeLimit,
+		"subject":   p.subject, "diff": diff, "lay": lay, "weekdays": weekdays, "input": input, "list": func(items ...string) []string { return items },
 	}).ParseFS(files, "templates/*.html"))
 	return p
 }}

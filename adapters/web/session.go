@@ -53,7 +53,9 @@ func (c *Console) sessionRoutes() {
 		return r.enter(session, home)
 	})
 	c.open("POST /ui/logout", func(r *request) error {
-		c.sessions.End(r.cookie(sessionCookie))
+		if err := c.sessions.End(r, r.cookie(sessionCookie)); err != nil {
+			return err
+		}
 		r.setCookie(sessionCookie, "", forget)
 		return r.redirect("/ui/login")
 	})

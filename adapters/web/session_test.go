@@ -91,3 +91,17 @@ func TestOtherSitesCannotAct(t *testing.T) {
 	v.must(http.StatusSeeOther, v.do("POST", path, "", "Sec-Fetch-Site", "same-origin"))
 	s.Must(http.StatusNotFound, "GET", "/v1/tasks/target", "")
 }
+
+func TestRestartRevivesNoSessionAndNoLink(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	stays, leaves, used := enter(s.Client), enter(s.Client), link(s.Client)
+	leaves.post(http.StatusSeeOther, "/ui/logout")
+	stays.must(http.StatusSeeOther, visitor{t: t, base: s.Base}.do("GET", used, ""))
+	s.Restart()
+	stays.base, leaves.base = s.Base, s.Base
+	if !stays.loggedIn() || leaves.loggedIn() {
+		t.Error("a restart has changed who is logged in")
+	}
+	stays.must(http.StatusUnauthorized, visitor{t: t, base: s.Base}.do("GET", used, ""))
+}

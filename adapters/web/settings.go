@@ -34,6 +34,7 @@ func readable(raw json.RawMessage) (text string) {
 
 func inBrief(q api.Queue) string {
 	var parts []string
+	q.Name = ""
 	for _, s := range flatten(q) {
 		parts = append(parts, fmt.Sprintf("%s %s", s.Name, s.Value))
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 
@@ -31,8 +32,12 @@ func (c *Console) taskRoutes() {
 		return r.done(err, taskPath(run.TaskID), "Asked for a run.")
 	})
 	c.handle("POST /ui/tasks/{task}/backfill", func(r *request) error {
-		run, err := svc.Backfill(r, r.Caller, r.path("task"), api.Backfill{From: r.field("from"), To: r.field("to")})
-		return r.done(err, taskPath(run.TaskID), "Queued %s.", plural(max(run.Count, 1), "run"))
+		done, err := svc.Backfill(r, r.Caller, r.path("task"), api.Backfill{From: r.field("from"), To: r.field("to"), Again: r.field("again") != ""})
+		back := taskPath(url.PathEscape(r.path("task")))
+		if done.LeftOut > 0 {
+			return r.done(err, back, "Queued %s, and left out %s that succeeded or will run anyway.", plural(done.Runs, "run"), plural(done.LeftOut, "time"))
+		}
+		return r.done(err, back, "Queued %s.", plural(done.Runs, "run"))
 	})
 	c.handle("POST /ui/tasks/{task}/delete", func(r *request) error {
 		return r.done(svc.DeleteTask(r, r.Caller, r.path("task")), "/ui/tasks", "Deleted the task. The audit log keeps its history.")

@@ -102,6 +102,9 @@ func (c *Console) handle(pattern string, handler func(*request) error) {
 		} else if err != nil {
 			return err
 		}
+		if err := c.service.Admit(r, r.Caller); err != nil {
+			return err
+		}
 		if r.in.Method == http.MethodPost {
 			r.Owner = r.query("owner")
 			if err := r.readForm(); err != nil {

@@ -49,12 +49,6 @@ func (r Role) Operates() bool { return r == Operator || r == Admin }
 // ReadsAll reports whether the role sees other users' tasks, runs and events.
 func (r Role) ReadsAll() bool { return r == Auditor || r == Admin }
 
-// A member's limits, until an admin sets others.
-const (
-	DefaultMaxTasks = 10_000
-	DefaultCallRate = 100
-)
-
 // User is an account. Values in a state are never changed in place.
 type User struct {
 	ID           ID        `json:"id"`
@@ -64,6 +58,9 @@ type User struct {
 	Disabled     bool      `json:"disabled,omitempty"`
 	MaxTasks     int       `json:"max_tasks,omitempty"`
 	CallRate     float64   `json:"call_rate,omitempty"`
+	MaxBytes     int64     `json:"max_bytes,omitempty"`
+	MaxLogBytes  int64     `json:"max_log_bytes,omitempty"`
+	MaxStreams   int       `json:"max_streams,omitempty"`
 	Created      time.Time `json:"created"`
 	// Session rises when the password changes or the user is disabled, which
 	// ends every login made before.
@@ -82,18 +79,6 @@ func BuiltIn(id ID) *User { return builtIn[id] }
 
 // Active reports whether the user exists and may act.
 func (u *User) Active() bool { return u != nil && !u.Disabled && !u.Removed }
-
-// Limits returns the cap on unfinished tasks and on attempts a second. Zero is no cap.
-func (u *User) Limits() (maxTasks int, callRate float64) {
-	maxTasks, callRate = u.MaxTasks, u.CallRate
-	if u.Role == Member && maxTasks == 0 {
-		maxTasks = DefaultMaxTasks
-	}
-	if u.Role == Member && callRate == 0 {
-		callRate = DefaultCallRate
-	}
-	return maxTasks, callRate
-}
 
 // Key is an API key. Only the hash of its token is stored.
 type Key struct {

@@ -1,9 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"math/bits"
 	"slices"
 
 	"github.com/belfry/belfry/domain/task"
@@ -11,7 +11,16 @@ import (
 
 // Apply folds one event into the state. For an event about a task it returns
 // the task before and after; either is nil where the task does not exist.
+// An event that does not fit changes nothing.
 func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
+	if e.Task == nil {
+		err = s.applyGlobal(e, pos)
+	} else {
+		old, t, err = s.applyToTask(e, pos)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
 	if e.Receipt != nil {
 		kept := keptReceipt{Receipt: *e.Receipt, Pos: pos, Time: e.Time}
 		if e.Task != nil {
@@ -22,17 +31,22 @@ func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
 	if e.Type.IsChange() {
 		s.noteChange(e, pos)
 	}
-	if e.Task == nil {
-		return nil, nil, s.applyGlobal(e, pos)
-	}
+	return old, t, nil
+}
+
+func (s *State) applyToTask(e *Event, pos task.Pos) (old, t *task.Task, err error) {
 	old = s.TaskByID(*e.Task)
-	if creates := e.Type == TaskCreated || e.Type == NoticeSent; creates != (old == nil) {
+	creates := e.Type == TaskCreated || e.Type == NoticeSent
+	if creates != (old == nil) {
 		return nil, nil, fmt.Errorf("%s does not fit what came before for task %s", e.Type, e.Task)
 	}
-	if e.Type == RunDue && e.Clock == nil {
-		return old, old, nil // an offer of a run that exists already
+	if e.Type == Unchanged || e.Type == RunDue && e.Clock == nil { // the latter offers a run that exists already
+		return old, old, nil
 	}
 	t = Fold(old, e, pos)
+	if e.Link != nil {
+		t.Changes = indexAfter(old, e, pos)
+	}
 	s.LastNumber = max(s.LastNumber, t.Number)
 	if e.Record != nil && !e.Record.Internal {
 		s.recorded(e.Owner, e.Run.Status, pos)
@@ -53,13 +67,19 @@ func (s *State) Apply(e *Event, pos task.Pos) (old, t *task.Task, err error) {
 // Passed notes that a frame has been applied whole.
 func (s *State) Passed(seq uint64, at task.Instant) {
 	s.Seq, s.Alive = seq, at
-	s.receipts.expire(at)
+	s.receipts.expire(s.Cutoff(at, ReceiptLife))
 }
 
 func (s *State) applyGlobal(e *Event, pos task.Pos) error {
 	switch e.Type {
 	case WriterStarted:
 		s.Epoch, s.Outage = pos.Seq(), *e.Outage
+		if e.V >= 3 && e.Outage.From != 0 {
+			s.addLeap(Leap{Span: task.Span{From: e.Outage.From, To: e.Outage.To}})
+		}
+	case ClockJumped:
+		s.applyJump(*e.Outage, pos)
+	case Unchanged, LinkUsed, LoggedOut: // the receipt is all
 	case LogRestored:
 		s.Restored, s.RestoredFrom = true, e.Outage.From
 	case LogReleased:
@@ -101,6 +121,9 @@ func Fold(old *task.Task, e *Event, pos task.Pos) *task.Task {
 			t.Cursor = c.Cursor
 		}
 	}
+	if e.Timeline != nil {
+		t.Timeline = e.Timeline
+	}
 	if e.Run != nil {
 		foldRun(t, e, pos)
 	}
@@ -117,7 +140,7 @@ func foldChange(t *task.Task, e *Event) {
 			t.Used = 0
 		}
 	}
-	if e.Clock != nil && (e.Saved != nil || e.Type == TaskRescheduled) {
+	if e.SetsPlan() {
 		t.Plan = nil
 		if e.Clock.Memo != "" || !t.Traits().Once {
 			t.Plan = &task.Plan{Memo: e.Clock.Memo}
@@ -170,12 +193,23 @@ func foldRun(t *task.Task, e *Event, pos task.Pos) {
 	if e.Rest != nil {
 		t.Open, t.Issued = append(t.Open, e.Rest), e.Rest.Serial
 	}
+	for _, more := range e.More {
+		t.Open, t.Issued = append(t.Open, more), more.Serial
+	}
 }
 
 func foldRecord(t *task.Task, e *Event, pos task.Pos) {
 	r := e.Run
-	t.Trail = append(slices.Clip(trailBefore(t)), pos)
+	t.Trail = extend(t.Trail, t.Records, pos)
 	t.Records++
+	if e.V >= 3 {
+		t.Scheduled, t.Backfilled = cmp.Or(e.Record.Scheduled, e.Record.Prev), e.Record.Backfill
+		if r.Trigger.Scheduled() {
+			t.Scheduled = 0
+		} else if r.Trigger == task.Backfill {
+			t.Backfilled = pos
+		}
+	}
 	t.Recent = t.Recent<<4 | uint64(r.Status.Outcome()+1)
 	if len(r.Attempts) > 0 || t.Last.Attempt == 0 {
 		t.Last = r.Summary(e.Time) // a time that was passed over does not hide the last real run
@@ -189,10 +223,4 @@ func foldRecord(t *task.Task, e *Event, pos task.Pos) {
 		reopened[r.Serial] = pos
 		t.Reopened = reopened
 	}
-}
-
-// trailBefore is what stays of the trail when the next record is added. Its
-// last place is that record's Skip.
-func trailBefore(t *task.Task) []task.Pos {
-	return t.Trail[:len(t.Trail)-bits.TrailingZeros64(t.Records+1)]
 }

@@ -17,8 +17,8 @@ func (tx *Tx) Offer(t *task.Task, r *task.Run) {
 
 // Start decides an executor's claim. It is the one place where an attempt
 // begins, and it looks at the task as it is now, so any change decided before
-// it wins.
-func (tx *Tx) Start(ticket Ticket, executor string) (Grant, bool) {
+// it wins. delay is what the run has waited for, if that is worth recording.
+func (tx *Tx) Start(ticket Ticket, executor, delay string) (Grant, bool) {
 	t := tx.Task(task.NumberIn(ticket.Run))
 	r := t.RunByID(ticket.Run)
 	if r == nil || tx.Restored {
@@ -44,6 +44,9 @@ func (tx *Tx) Start(ticket Ticket, executor string) (Grant, bool) {
 	e := &Event{Type: RunStarted, Run: r.Spanning(0, 1), Rest: tx.restOf(t, r)}
 	if at := LateAt(t, r); at != 0 && at <= tx.Now {
 		e.Troubles = troubles(t, task.TroubleLate)
+	}
+	if r.Fresh() {
+		e.Run.Delay = cmp.Or(r.Delay, delay)
 	}
 	e.Run.Status, e.Run.Reason, e.Run.NotBefore = task.Running, "", 0
 	e.Run.Attempts = append(slices.Clip(r.Attempts), task.Attempt{Executor: executor, Version: t.Version, JarDigest: g.JarDigest, Started: tx.Now})

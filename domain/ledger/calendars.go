@@ -39,30 +39,34 @@ func (tx *Tx) Rebase(c *Calendar) {
 	if c.Before == nil {
 		return
 	}
-	origin := System("the calendar " + c.Name + " changed")
 	for _, t := range slices.Collect(tx.Tasks(Filter{Calendar: c.Name})) {
-		once := t.Traits().Once
-		if t.Latest() > c.Saved || once && t.Cursor != 0 {
-			continue
-		}
-		old, err := t.Schedule(c.Before)
-		if err != nil {
-			continue // Fire stops a task whose schedule does not load
-		}
-		clock := Clock{Cursor: c.Edited}
-		if t.Next != 0 {
-			clock.Cursor = min(clock.Cursor, t.Next-1)
-		}
-		plan := old.Rebase(c.Days, clock.Cursor.Time(), c.Edited.Time())
-		clock.Next, clock.Memo = task.Found(plan.Next(clock.Cursor.Time())), plan.Memo()
-		switch {
-		case plan.AfterFinish():
-			continue // its next time is fixed by its last run; later ones follow the new days
-		case once:
-			clock.Cursor = 0 // a one-shot's cursor says that it has fired
-		}
-		if clock.Next != t.Next || clock.Memo != old.Memo() {
-			tx.emit(t, &Event{Type: TaskRescheduled, Origin: origin, Clock: &clock})
-		}
+		tx.GuardTask(t.Number, func() { tx.rebase(t, c) })
+	}
+}
+
+func (tx *Tx) rebase(t *task.Task, c *Calendar) {
+	once := t.Traits().Once
+	if t.Latest() > c.Saved || once && t.Cursor != 0 {
+		return
+	}
+	old, err := t.Schedule(c.Before)
+	if err != nil {
+		return // Fire stops a task whose schedule does not load
+	}
+	clock := Clock{Cursor: c.Edited}
+	if t.Next != 0 {
+		clock.Cursor = min(clock.Cursor, t.Next-1)
+	}
+	clock.Cursor = max(clock.Cursor, t.Cursor) // the clock may have been set back over times that ran
+	plan := old.Rebase(c.Days, clock.Cursor.Time(), c.Edited.Time())
+	clock.Next, clock.Memo = task.Found(plan.Next(clock.Cursor.Time())), plan.Memo()
+	switch {
+	case plan.AfterFinish():
+		return // its next time is fixed by its last run; later ones follow the new days
+	case once:
+		clock.Cursor = 0 // a one-shot's cursor says that it has fired
+	}
+	if clock.Next != t.Next || clock.Memo != old.Memo() {
+		tx.emit(t, &Event{Type: TaskRescheduled, Origin: System("the calendar " + c.Name + " changed"), Clock: &clock})
 	}
 }

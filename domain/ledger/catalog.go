@@ -24,6 +24,8 @@ type Catalog struct {
 	calendars shelf[string, *Calendar]
 	queues    shelf[string, *Queue]
 	secrets   shelf[string, *Secret]
+	// secretBytes sums each owner's secrets.
+	secretBytes shelf[account.ID, int64]
 }
 
 // Jar is the versions uploaded under one name.
@@ -66,6 +68,8 @@ type Queue struct {
 	Concurrency int     `json:"concurrency,omitempty"`
 	Rate        float64 `json:"rate,omitempty"`
 	Paused      bool    `json:"paused,omitempty"`
+	// Owners lists who may put tasks in it, beside admins; see Admits.
+	Owners []account.ID `json:"owners,omitempty"`
 	// PausedBy names who paused it.
 	PausedBy string `json:"paused_by,omitempty"`
 }
@@ -238,9 +242,9 @@ func (c Catalog) with(e *Event, pos task.Pos) (*Catalog, error) {
 	case QueueDeleted:
 		c.queues.put(e.Queue.Name, nil)
 	case SecretSaved:
-		c.secrets.put(owned(e.Secret.Owner, e.Secret.Name), e.Secret)
+		c.putSecret(e.Secret.Owner, e.Secret.Name, e.Secret)
 	case SecretDeleted:
-		c.secrets.put(owned(e.Secret.Owner, e.Secret.Name), nil)
+		c.putSecret(e.Secret.Owner, e.Secret.Name, nil)
 	case UserSaved, UserRemoved:
 		c.putUser(e.User)
 	case KeyCreated:
@@ -251,6 +255,11 @@ func (c Catalog) with(e *Event, pos task.Pos) (*Catalog, error) {
 		return nil, fmt.Errorf("unknown event type %q", e.Type)
 	}
 	return &c, nil
+}
+
+func (c *Catalog) putSecret(owner account.ID, name string, s *Secret) {
+	c.secretBytes.put(owner, c.secretBytes.get(owner)+secretBytes(s)-secretBytes(c.Secret(owner, name)))
+	c.secrets.put(owned(owner, name), s)
 }
 
 func (c *Catalog) putUser(u *account.User) {
@@ -270,7 +279,7 @@ func (c *Catalog) putUser(u *account.User) {
 		c.jars.put(j.key(), nil)
 	}
 	for s := range before.Secrets(u.ID) {
-		c.secrets.put(owned(s.Owner, s.Name), nil)
+		c.putSecret(s.Owner, s.Name, nil)
 	}
 }
 

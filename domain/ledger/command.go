@@ -13,7 +13,9 @@ import (
 // between nodes as JSON.
 type Command struct {
 	Origin
-	Receipt *Receipt `json:",omitempty"`
+	// By is the caller, whose limits apply. It is zero for Belfry's own commands.
+	By      account.ID `json:",omitempty"`
+	Receipt *Receipt   `json:",omitempty"`
 
 	Saves    []Save          `json:",omitempty"`
 	Control  *Control        `json:",omitempty"`
@@ -27,10 +29,21 @@ type Command struct {
 	Expire   *Expire         `json:",omitempty"`
 	Executor *ExecutorUpdate `json:",omitempty"`
 	Inspect  *Inspect        `json:",omitempty"`
+	// Session is LinkUsed or LoggedOut. The Receipt stands for the link or the session.
+	Session Type `json:",omitempty"`
 	// Delete turns a jar, calendar, queue, secret, user or key command into its removal.
 	Delete bool `json:",omitempty"`
 	// Brief leaves the tasks out of the result of Saves.
 	Brief bool `json:",omitempty"`
+}
+
+// Frees reports whether the command only ends or removes something, which no
+// limit and no full disk may prevent.
+func (c *Command) Frees() bool {
+	if c.Control != nil {
+		return c.Control.Verb == Pause || c.Control.Verb == Delete || c.Control.Verb == Cancel
+	}
+	return c.Delete || c.Session == LoggedOut
 }
 
 // Save creates or replaces a task. The caller did the schedule's heavy work
@@ -75,13 +88,23 @@ type Control struct {
 	Owner account.ID
 	// IfVersion refuses the command unless the task has that version.
 	IfVersion uint32 `json:",omitempty"`
-	// Run is the run to cancel (its ID), the range to backfill (At, Until and
-	// Count), or the finished run to retry (whole).
+	// Seen, if set, makes the result Stale unless it is still the task's latest change.
+	Seen task.Pos `json:",omitempty"`
+	// Ranges is what a backfill is to run, and LeftOut counts the times that it need not.
+	Ranges  []Range `json:",omitempty"`
+	LeftOut int64   `json:",omitempty"`
+	// Run is the run to cancel (its ID), or the finished run to retry (whole).
 	Run *task.Run `json:",omitempty"`
 	// Record is the place of the finished run to retry.
 	Record task.Pos `json:",omitempty"`
 	// Save is the edit that goes with a restart.
 	Save *Save `json:",omitempty"`
+}
+
+// Range is consecutive due times.
+type Range struct {
+	task.Span
+	Count int64
 }
 
 // JarCommand adds a version to a jar, or deletes the jar.
@@ -97,13 +120,15 @@ type JarCommand struct {
 
 // UserCommand creates a user (ID zero), changes the fields that are set, or removes the user.
 type UserCommand struct {
-	ID           account.ID
-	Email        string
-	Role         account.Role
-	PasswordHash string
-	Disabled     *bool
-	MaxTasks     *int
-	CallRate     *float64
+	ID                    account.ID
+	Email                 string
+	Role                  account.Role
+	PasswordHash          string
+	Disabled              *bool
+	MaxTasks              *int
+	CallRate              *float64
+	MaxBytes, MaxLogBytes *int64
+	MaxStreams            *int
 }
 
 // Expire removes what has been of no use since Before.
@@ -135,6 +160,8 @@ type Outcome struct {
 	ID      uuid.UUID
 	Created bool        `json:",omitempty"`
 	Task    *StoredTask `json:",omitempty"`
+	// LeftOut counts the times that a backfill did not need to run.
+	LeftOut int64 `json:",omitempty"`
 	// Event is the change that was made, unless it was a Save. It is nil when nothing changed.
 	Event *Event `json:",omitempty"`
 }

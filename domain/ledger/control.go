@@ -24,6 +24,9 @@ func (tx *Tx) control(c *Command) Outcome {
 	if err := CheckVersion(t, ctl.IfVersion); err != nil {
 		return refused(err)
 	}
+	if ctl.Seen != 0 && ctl.Seen != t.Change {
+		return Outcome{Stale: true}
+	}
 	switch ctl.Verb {
 	case Pause:
 		return tx.pause(c, t)
@@ -38,7 +41,7 @@ func (tx *Tx) control(c *Command) Outcome {
 		return refused(err)
 	}
 	if t.Status().Finished() {
-		if err := tx.checkCap(t.Owner); err != nil {
+		if err := tx.checkTaskCount(t.Owner); err != nil {
 			return refused(err)
 		}
 	}
@@ -71,6 +74,7 @@ func (tx *Tx) resume(c *Command, t *task.Task) Outcome {
 		t = tx.forgoDue(t, "")
 	case t.Next != 0 && t.Next <= tx.Now:
 		e.Clock = &Clock{Cursor: tx.Now, Next: tx.after(t, tx.Now)}
+		tx.passOver(t, e, task.Gap{Span: task.Span{From: t.Next, To: tx.Now}, Waived: true})
 	}
 	return tx.change(c, t, e)
 }
@@ -114,38 +118,6 @@ func (tx *Tx) cancel(c *Command, t *task.Task) Outcome {
 		}
 	}
 	return o
-}
-
-// request adds a manual run or a backfill, or reopens a finished run.
-func (tx *Tx) request(c *Command, t *task.Task) Outcome {
-	if len(t.Open) >= task.MaxOpen {
-		return refused(problem.New(problem.LimitReached, "the task has %d unfinished runs already", len(t.Open)).Try("wait for them, or cancel some"))
-	}
-	var r *task.Run
-	switch asked := c.Control.Run; c.Control.Verb {
-	case RunNow:
-		r = t.NewRun(task.Manual, tx.Now, tx.Now)
-	case Backfill:
-		if asked.Version < t.ScheduleVersion {
-			return refused(problem.New(problem.Conflict, "the schedule was edited a moment ago").Try("send the backfill again"))
-		}
-		r = t.NewRun(task.Backfill, asked.At, tx.Now).Spanning(asked.Until, asked.Count)
-	default:
-		if task.NumberIn(asked.ID) != t.Number {
-			return refused(problem.New(problem.NotFound, "the run's task was deleted; the one that has its id now is another"))
-		}
-		if t.Run(asked.Serial) != nil || t.Reopened[asked.Serial] > c.Control.Record {
-			return refused(problem.New(problem.Conflict, "the run has been retried already"))
-		}
-		r = new(*asked)
-		r.Status, r.Reason, r.Cancel, r.Reopened, r.Base, r.Late = task.Queued, "", "", true, len(r.Attempts), true
-		r.Attempts = slices.Clone(r.Attempts)
-		if n := len(r.Attempts); n > 0 && r.Attempts[n-1].Record == 0 {
-			r.Attempts[n-1].Record = c.Control.Record
-		}
-	}
-	r.Forced = t.Pause != nil
-	return tx.change(c, t, &Event{Type: RunRequested, Run: r})
 }
 
 func because(what, reason string) string {

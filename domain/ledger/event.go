@@ -15,7 +15,10 @@ import (
 )
 
 // Format is the version of events, frames and snapshots that this build writes.
-const Format = 2
+const Format = 3
+
+// MaxEvent bounds an event's JSON, so that its frame fits in the 1 MiB that NATS allows by default.
+const MaxEvent = 960 << 10
 
 // Type names an event.
 type Type string
@@ -46,6 +49,8 @@ const (
 	KeyRevoked      Type = "key.revoked"
 	LogRestored     Type = "log.restored"
 	LogReleased     Type = "log.released"
+	LinkUsed        Type = "console.link_used"
+	LoggedOut       Type = "console.logged_out"
 )
 
 // Run events: what the scheduler did. They expire.
@@ -58,6 +63,11 @@ const (
 	RunFinished   Type = "run.finished"
 	NoticeSent    Type = "run.notice"
 	WriterStarted Type = "run.writer_started"
+	ClockJumped   Type = "run.clock_jumped"
+	// Realigned moves a task to where it belongs after the clock was corrected.
+	Realigned Type = "run.realigned"
+	// Unchanged keeps the idempotency key of a request that had nothing to change.
+	Unchanged Type = "run.unchanged"
 )
 
 // IsChange tells changes from run events.
@@ -76,13 +86,19 @@ type Event struct {
 	Task  *uuid.UUID `json:"task,omitempty"`
 	// Prev is the task's previous change.
 	Prev  task.Pos `json:"prev,omitempty"`
+	Link  *Link    `json:"link,omitempty"`
 	Saved *Saved   `json:"saved,omitempty"`
 	Clock *Clock   `json:"clock,omitempty"`
+	// Timeline replaces the task's.
+	Timeline *task.Timeline `json:"timeline,omitempty"`
 
 	// Run is the whole run as it stands after the event.
 	Run *task.Run `json:"run,omitempty"`
 	// Rest is what remains of a range whose first time has started.
 	Rest *task.Run `json:"rest,omitempty"`
+	// More holds a backfill's further ranges, and LeftOut counts the times between them.
+	More    []*task.Run `json:"more,omitempty"`
+	LeftOut int64       `json:"left_out,omitempty"`
 	// Body is the start of the response to the attempt that just ended.
 	Body     string         `json:"body,omitempty"`
 	Record   *Record        `json:"record,omitempty"`
@@ -145,6 +161,13 @@ type Record struct {
 	// one that also has this owner.
 	Like    task.Pos `json:"like,omitempty"`
 	OwnLike task.Pos `json:"own_like,omitempty"`
+	// Backfill is where the search for earlier outcomes of backfills goes on.
+	// Before format 3 that is Prev.
+	Backfill task.Pos `json:"backfill,omitempty"`
+	// Scheduled is where the search for earlier outcomes of due times goes on, unless that is Prev.
+	Scheduled task.Pos `json:"scheduled,omitempty"`
+	// Gap marks an outcome that a correction of the clock may withdraw.
+	Gap bool `json:"gap,omitempty"`
 	// Halt is the on_failure policy that this failure sets off.
 	Halt task.OnFailure `json:"halt,omitempty"`
 	// Internal marks a notification's delivery, which is in no history.
@@ -158,6 +181,7 @@ type SavedCalendar struct {
 }
 
 // Outage is a time in which no scheduler ran. From is the last sign of life.
+// For a jump of the clock, it is what the clock read before and after.
 type Outage struct {
 	From task.Instant `json:"from,omitempty"`
 	To   task.Instant `json:"to"`

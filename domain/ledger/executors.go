@@ -104,7 +104,7 @@ func (s *State) Grant(t *task.Task, r *task.Run, attempt int) (Grant, error) {
 type Inspect struct {
 	// Run, when set, asks what that waiting run waits for.
 	Run uuid.UUID
-	// Task, when set, asks whether that task exists.
+	// Task, when set, asks whether that task exists, and what keeps its due time from getting a run.
 	Task uuid.UUID
 	// Load asks for the executors and the backlog.
 	Load bool

@@ -59,18 +59,23 @@ func (s *State) PastCount(t *task.Task, at task.Instant) bool {
 	return t.Spent() || owed > int64(limit-t.Used)
 }
 
-// forgo records one outcome for all of a task's due times up to limit.
+// forgo records one outcome for all of a task's due times up to limit. It
+// returns nil if that was the end of a hidden task.
 func (tx *Tx) forgo(t *task.Task, limit task.Instant, status task.RunStatus, reason string) *task.Task {
-	last, count := tx.Owed(t, limit)
-	if count == 0 {
-		return t
+	for t != nil {
+		t = tx.stepOver(t)
+		last, count := tx.Owed(t, t.Timeline.Reach(t.Next, limit))
+		if count == 0 {
+			break
+		}
+		r := t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(last, count).Ended(status, reason)
+		e := &Event{Run: r, Clock: &Clock{Cursor: last, Next: tx.after(t, last)}}
+		if status == task.Missed {
+			e.Troubles = troubles(t, task.TroubleMissed)
+		}
+		t = tx.finish(t, e)
 	}
-	r := t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(last, count).Ended(status, reason)
-	e := &Event{Run: r, Clock: &Clock{Cursor: last, Next: tx.after(t, last)}}
-	if status == task.Missed {
-		e.Troubles = troubles(t, task.TroubleMissed)
-	}
-	return tx.finish(t, e)
+	return t
 }
 
 // forgoDue closes the books of a schedule before a change: whatever has come
@@ -96,6 +101,10 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 			return nil
 		}
 	}
+	t = tx.stepOver(t)
+	if !t.DueBy(tx.Now) {
+		return nil
+	}
 	clock := &Clock{Cursor: t.Next}
 	if !tr.AfterFinish {
 		clock.Next = tx.after(t, t.Next)
@@ -106,10 +115,12 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 		trigger = task.CaughtUp
 	}
 	if delay != "" || t.Next <= tx.SkipUntil {
-		if t = tx.catchUp(t, &tr, delay); t.Due() == 0 || t.Due() > tx.Now {
+		t = tx.catchUp(t, &tr, delay)
+		if !t.DueBy(tx.Now) {
 			return nil
 		}
-		if clock.Cursor, count = tx.Owed(t, tx.Now); !tr.AfterFinish {
+		clock.Cursor, count = tx.Owed(t, t.Timeline.Reach(t.Next, tx.Now))
+		if !tr.AfterFinish {
 			clock.Next = tx.after(t, clock.Cursor)
 		}
 	}
@@ -126,7 +137,7 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 			t = tx.replace(t)
 		}
 	}
-	if n := len(t.Open); n >= singleRuns {
+	if n := len(t.Open); n >= singleRuns || n > 0 && !tx.hasRoom(t.Owner, objectBytes) {
 		if last := t.Open[n-1]; last.Fresh() && last.Trigger.Scheduled() && last.Cancel == "" && t.Continues(last) {
 			tx.emit(t, &Event{Type: RunAmended, Run: last.Spanning(clock.Cursor, last.Times()+count), Clock: clock})
 			return nil
@@ -145,23 +156,39 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 // delay says why a due time is only being looked at now, or "" if it is on
 // time. behind is set when times passed while nothing could start.
 func (tx *Tx) delay(t *task.Task, following task.Instant) (why string, behind bool) {
-	late := tx.Now.Sub(t.Next)
+	late, tr := tx.Now.Sub(t.Next), t.Traits()
 	switch {
-	case t.Traits().Once && t.Next < t.Updated:
+	case tr.Once && t.Next < t.Updated && t.Updated <= tx.Now:
 		if late < time.Second {
 			return "", false
 		}
 		return "the task was saved or resumed after that time, at " + t.Updated.String(), false
-	case t.Next <= tx.Outage.To && tx.Outage.From != 0 && t.Updated <= tx.Outage.To:
+	case t.Next <= tx.Outage.To && tx.Outage.From != 0 && t.Updated <= tx.Outage.To && tx.Outage.To <= tx.Now:
 		return fmt.Sprintf("the server was down from %s to %s", min(tx.Outage.From, t.Next), tx.Outage.To), true
-	case following != 0 && following <= tx.Now, late >= task.LateAfter, t.Traits().Window != 0 && late > max(t.Traits().Window, time.Second):
-		return fmt.Sprintf("the scheduler only got to it at %s, because its clock jumped, its disk was full, or it was suspended or overloaded", tx.Now), true
+	case following != 0 && following <= tx.Now, late >= task.LateAfter, tr.Window != 0 && late > max(tr.Window, time.Second):
+		return tx.holdUp(t), true
 	}
 	return "", false
 }
 
+// holdUp names what kept the running scheduler from a task's due time.
+func (tx *Tx) holdUp(t *task.Task) string {
+	switch budget := tx.budgets[t.Owner]; {
+	case t.Next <= tx.Jump.To:
+		return fmt.Sprintf("the clock jumped from %s to %s", tx.Jump.From, tx.Jump.To)
+	case t.Next <= tx.Stall.To:
+		return fmt.Sprintf("%s from %s to %s", tx.Stall.Reason, tx.Stall.From, tx.Stall.To)
+	case budget != nil && t.Next <= budget.heldAt:
+		return fmt.Sprintf("its owner had used up max_log_bytes until %s", tx.Now)
+	}
+	return fmt.Sprintf("the scheduler was suspended or overloaded until %s", tx.Now)
+}
+
 // catchUp records the due times that the task's policy gives up.
 func (tx *Tx) catchUp(t *task.Task, tr *task.Traits, delay string) *task.Task {
+	if t.Internal {
+		return t // a notice is sent however late, also after a restore
+	}
 	if t.Updated <= tx.SkipUntil || !tr.Once {
 		t = tx.forgo(t, tx.SkipUntil, task.Skipped, skippedAfterRestore)
 	}
@@ -184,24 +211,31 @@ func (tx *Tx) catchUp(t *task.Task, tr *task.Traits, delay string) *task.Task {
 
 const skippedAfterRestore = "after a restore, an admin chose to skip the times since the backup"
 
-// skipOverlap adds due times to the range that is being skipped, or starts one.
+// skipOverlap adds due times to the range that the same run has made the task skip, or starts one.
 func (tx *Tx) skipOverlap(t *task.Task, clock *Clock, count int64) {
 	e := &Event{Type: RunAmended, Clock: clock, Troubles: troubles(t, task.TroubleMissed)}
+	reason := overlapReason(t.Blocker())
+	e.Run = t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(clock.Cursor, count).Ended(task.Skipped, reason)
 	for _, r := range t.Open {
-		if r.Status == task.Skipped && t.Continues(r) {
+		if r.Status == task.Skipped && r.Reason == reason && t.Continues(r) {
 			e.Run = r.Spanning(clock.Cursor, r.Times()+count)
-			tx.emit(t, e)
-			return
 		}
 	}
-	blocker := t.Open[slices.IndexFunc(t.Open, func(r *task.Run) bool { return r.Status.Unfinished() })]
-	doing := "was still going"
+	tx.emit(t, e)
+}
+
+func overlapReason(blocker *task.Run) string {
+	which, doing := "the previous run, due at "+blocker.At.String()+",", "was still going"
+	switch blocker.Trigger {
+	case task.Manual:
+		which = "the manual run at " + blocker.At.String()
+	case task.Backfill:
+		which = "the backfill run for " + blocker.At.String()
+	}
 	if blocker.Status == task.Queued {
 		doing = "was still waiting to start"
 	}
-	reason := fmt.Sprintf("the previous run, due at %s, %s, and overlap is skip", blocker.At, doing)
-	e.Run = t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(clock.Cursor, count).Ended(task.Skipped, reason)
-	tx.emit(t, e)
+	return which + " " + doing + ", and overlap is skip"
 }
 
 // replace tells the task's scheduled runs to stop. The new one waits until they have.
@@ -216,10 +250,14 @@ func (tx *Tx) replace(t *task.Task) *task.Task {
 	return t
 }
 
-// Recheck moves a task's next due time if the zone rules of this build put it elsewhere.
+// Recheck moves a task's next due time if a correction of the clock, or the
+// rules of this build, put it elsewhere.
 func (tx *Tx) Recheck(t *task.Task) {
 	const widestShift = 3 * time.Hour
-	if t.Due() <= tx.Now || !t.Traits().Zoned {
+	t = tx.realign(t)
+	tr := t.Traits()
+	counted := tr.Count > 0 && !tr.AfterFinish // an earlier release let count hide numbered days
+	if t.Due() <= tx.Now || !tr.Zoned && !counted {
 		return
 	}
 	plan := tx.plan(t)
@@ -227,11 +265,15 @@ func (tx *Tx) Recheck(t *task.Task) {
 		return
 	}
 	handled := max(t.Cursor, t.Next.Add(-widestShift))
-	if c := tx.Calendar(t.Traits().Calendar); c != nil {
+	reason := "the rules of its time zone changed"
+	if counted {
+		handled, reason = max(t.Cursor, min(handled, tx.Now)), "this release reads its schedule or its time zone differently"
+	}
+	if c := tx.Calendar(tr.Calendar); c != nil {
 		handled = max(handled, min(c.Edited, t.Next-1)) // a withdrawn holiday brings back no time that had passed
 	}
 	next := task.Found(plan.Next(handled.Time()))
 	if next != t.Next && next != 0 {
-		tx.emit(t, &Event{Type: TaskRescheduled, Origin: System("the rules of its time zone changed"), Clock: &Clock{t.Cursor, next, plan.Memo()}})
+		tx.emit(t, &Event{Type: TaskRescheduled, Origin: System(reason), Clock: &Clock{t.Cursor, next, plan.Memo()}})
 	}
 }

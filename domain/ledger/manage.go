@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"reflect"
 	"strings"
 
 	"github.com/belfry/belfry/domain/problem"
@@ -48,7 +49,7 @@ func (tx *Tx) queue(c *Command) Outcome {
 	if q.Paused {
 		q.PausedBy = cmp.Or(cmp.Or(old, &q).PausedBy, c.Actor)
 	}
-	if old != nil && *old == q {
+	if old != nil && reflect.DeepEqual(*old, q) {
 		return Outcome{}
 	}
 	o := tx.change(c, nil, &Event{Type: QueueSaved, Queue: &q})
@@ -59,7 +60,8 @@ func (tx *Tx) queue(c *Command) Outcome {
 func (tx *Tx) secret(c *Command) Outcome {
 	s, old := *c.Secret, tx.Secret(c.Secret.Owner, c.Secret.Name)
 	e := &Event{Type: SecretSaved, Secret: &s}
-	if s.Updated = tx.Now; c.Delete {
+	s.Updated = tx.Now
+	if c.Delete {
 		if old == nil {
 			return refused(Missing("secret", s.Name))
 		}
@@ -67,6 +69,8 @@ func (tx *Tx) secret(c *Command) Outcome {
 			return refused(err)
 		}
 		e.Type = SecretDeleted
+	} else if err := tx.checkRoom(s.Owner, secretBytes(&s)-secretBytes(old)); err != nil {
+		return refused(err)
 	}
 	o := tx.change(c, nil, e)
 	o.Created = old == nil

@@ -2,10 +2,11 @@ package ledger
 
 import (
 	"bytes"
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/schedule"
@@ -72,6 +73,14 @@ func (s *State) note(t *task.Task, e *Event) {
 // Notices lists the keys of the notices that wait to be sent.
 func (s *State) Notices() []string { return s.notices.Keys() }
 
+// NoticeOwner is whose notice waits under a key, or zero.
+func (s *State) NoticeOwner(key string) account.ID {
+	if n, ok := s.notices.Get(key); ok {
+		return n.Owner
+	}
+	return 0
+}
+
 // NoticeKey is the key under which a task's trouble gathers.
 func NoticeKey(t *task.Task) string { return owned(t.Owner, t.Traits().NotifyURL) }
 
@@ -82,7 +91,11 @@ func (tx *Tx) SendNotice(key string) {
 	if !ok {
 		return
 	}
-	body, _ := json.Marshal(n.Body)
+	told := NoticeBody{Counts: n.Body.Counts, Events: slices.Clone(n.Body.Events)}
+	for i := range told.Events {
+		told.Events[i].Reason = task.ClipReason(told.Events[i].Reason) // older formats had no bound
+	}
+	body, _ := json.MarshalWithOption(told, json.DisableHTMLEscape())
 	spec := task.Spec{
 		Schedule: schedule.Spec{At: tx.Now.Time().Format(time.RFC3339Nano), Timezone: "UTC"},
 		// Reasons are people's text, and must not be read as references to secrets.
@@ -90,7 +103,7 @@ func (tx *Tx) SendNotice(key string) {
 		Queue:  NoticeQueue,
 		Retry:  &task.Retry{MaxAttempts: 10},
 	}
-	text, _ := json.Marshal(spec)
+	text, _ := json.MarshalWithOption(spec, json.DisableHTMLEscape())
 	definition, err := task.Read(text)
 	if err != nil {
 		panic(err) // the spec is ours, and Read does not judge the URL

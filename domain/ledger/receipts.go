@@ -57,7 +57,7 @@ func (s *State) Recall(r *Receipt, now task.Instant) (task.Pos, error) {
 		return 0, nil
 	}
 	switch kept, _ := s.receipts.byPos.Get(pos); {
-	case now.Sub(kept.Time) > ReceiptLife:
+	case kept.Time < s.cutoff(now, ReceiptLife, true):
 		return 0, nil
 	case kept.Request != r.Request:
 		return 0, problem.New(problem.KeyReused, "this Idempotency-Key was used for another request in the last 24 hours").Try("send a new key")
@@ -71,14 +71,51 @@ func (s *State) recalledTask(pos task.Pos) (id uuid.UUID) {
 	return id
 }
 
+// Holds reports whether a receipt has been stored, however long ago the clock says that was.
+func (s *State) Holds(r *Receipt) bool {
+	_, ok := s.receipts.byKey.Get(r.Key)
+	return ok
+}
+
+// backdate keeps receipts from a clock that was ahead from outliving all later ones.
+func (r receipts) backdate(now task.Instant) {
+	for _, kept := range r.byPos.Values() {
+		if kept.Time > now {
+			kept.Time = now
+			r.byPos.Set(kept.Pos, kept)
+		}
+	}
+}
+
 // expire forgets old receipts, a bounded number at a time.
-func (r receipts) expire(now task.Instant) {
+func (r receipts) expire(before task.Instant) {
 	for range task.FrameLines {
 		_, oldest, ok := r.byPos.Min()
-		if !ok || now.Sub(oldest.Time) <= ReceiptLife {
+		if !ok || oldest.Time >= before {
 			return
 		}
 		r.byPos.Delete(oldest.Pos)
 		r.byKey.Delete(oldest.Key)
 	}
+}
+
+// remember keeps the key of a request that had nothing to change. Sent again
+// later, when it would have, it must still do nothing.
+func (tx *Tx) remember(c *Command, r *Receipt, o Outcome) Outcome {
+	if r == nil || o.Err != nil || o.Stale {
+		return o
+	}
+	if pos, _ := tx.Recall(r, tx.Now); pos != 0 {
+		return o
+	}
+	if err := tx.checkBudget(c.By); err != nil {
+		return refused(err)
+	}
+	e := &Event{Type: Unchanged, Origin: c.Origin, Receipt: r, Owner: c.By, LeftOut: o.LeftOut}
+	t := tx.TaskByID(o.ID)
+	if t != nil {
+		e.Owner, e.Prev = t.Owner, t.Change
+	}
+	tx.emit(t, e)
+	return o
 }

@@ -45,9 +45,6 @@ const sealOverhead = 12 + 16
 func (s *Secret) Size() int { return max(len(s.Sealed)-sealOverhead, 0) }
 
 func (tx *Tx) save(c *Command, s *Save) Outcome {
-	if pos, err := tx.Recall(s.Receipt, tx.Now); pos != 0 || err != nil {
-		return Outcome{Recalled: pos, ID: tx.recalledTask(pos), Err: problem.From(err)}
-	}
 	var t *task.Task
 	if s.ID != uuid.Nil {
 		t = tx.TaskByID(s.ID)
@@ -82,20 +79,15 @@ func (tx *Tx) admit(s *Save, t *task.Task, tr *task.Traits) error {
 			return problem.New(problem.NameTaken, "there is a task named %s already", name).At("name").Try("replace it with PUT /v1/tasks/%s", name)
 		}
 	}
+	growth := taskBytes(s.Spec, 0)
+	if t != nil && t.Owner == s.Owner {
+		growth -= taskBytes(t.Definition, 0)
+	}
+	if err := cmp.Or(tx.checkQueue(s.Owner, tr.Queue), tx.checkRoom(s.Owner, growth)); err != nil {
+		return err
+	}
 	if t == nil || t.Owner != s.Owner || t.Status().Finished() {
-		return tx.checkCap(s.Owner)
-	}
-	return nil
-}
-
-func (tx *Tx) checkCap(owner account.ID) error {
-	limit, _ := tx.User(owner).Limits()
-	if limit == 0 {
-		return nil
-	}
-	if tally := tx.Tally(owner); tally.Count(task.Active)+tally.Count(task.Paused) >= limit {
-		return problem.New(problem.LimitReached, "%s has reached the limit of %d unfinished tasks", tx.OwnerName(owner), limit).
-			Try("delete some, or ask an admin to raise max_tasks")
+		return tx.checkTaskCount(s.Owner)
 	}
 	return nil
 }
@@ -117,10 +109,17 @@ func (tx *Tx) store(c *Command, s *Save, t *task.Task, tr *task.Traits) *task.Ta
 		if next := e.Clock.Next; !tr.Once && (s.Clock == nil || next != 0 && next <= t.Cursor) {
 			// The old schedule moved on while this one was being prepared.
 			edited := &task.Task{Definition: s.Spec, Plan: &task.Plan{Memo: e.Clock.Memo}}
-			e.Clock = &Clock{Cursor: tx.Now, Next: firstAfter(tx.plan(edited), tx.Now), Memo: e.Clock.Memo}
+			cursor := tx.Now
+			if !tr.AfterFinish && !t.Traits().Once {
+				cursor = max(cursor, t.Cursor) // the clock has been set back over times that ran
+			}
+			e.Clock = &Clock{Cursor: cursor, Next: firstAfter(tx.plan(edited), cursor), Memo: e.Clock.Memo}
+		}
+		if !tr.Once {
+			tx.passOver(t, e, task.Gap{Span: task.Span{From: t.Cursor + 1, To: e.Clock.Cursor}, Waived: true})
 		}
 	}
-	return tx.emit(t, e)
+	return tx.stepOver(tx.emit(t, e))
 }
 
 func (tx *Tx) newID(number uint64) uuid.UUID {

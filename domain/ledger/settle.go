@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"cmp"
+
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -27,6 +29,7 @@ func (tx *Tx) Settle(t *task.Task) *task.Task {
 	if t == nil {
 		return nil
 	}
+	t = tx.stepOver(t)
 	for _, r := range t.Open {
 		if r.Status == task.Skipped && (!t.Busy() || t.Due() == 0 || !t.Continues(r)) {
 			t = tx.finish(t, &Event{Run: r})
@@ -55,7 +58,7 @@ func (tx *Tx) overtaken(t *task.Task, r *task.Run) (task.RunStatus, string) {
 		return task.Cancelled, r.Cancel
 	case t.Deleted:
 		return task.Cancelled, "the task was deleted"
-	case tx.SkipUntil != 0 && task.TimeIn(r.ID) < tx.SkipUntil && t.Updated <= tx.SkipUntil && !r.Reopened:
+	case tx.SkipUntil != 0 && task.TimeIn(r.ID) < tx.SkipUntil && t.Updated <= tx.SkipUntil && !r.Reopened && !t.Internal:
 		return task.Skipped, skippedAfterRestore
 	case scheduled && t.Pause != nil && !t.Traits().Once:
 		return task.Skipped, PauseReason(t.Pause)
@@ -73,14 +76,17 @@ func (tx *Tx) finish(t *task.Task, e *Event) *task.Task {
 	if tr.AfterFinish && e.Clock == nil && t.Next == 0 && r.Trigger.Scheduled() && !r.Reopened && r.Version >= t.ScheduleVersion {
 		e.Clock = &Clock{Cursor: t.Cursor, Next: tx.after(t, t.Cursor)}
 	}
-	record := &Record{Ordinal: t.Records + 1, Prev: t.Head(), Low: max(t.Issued, r.Serial) + 1, Internal: t.Internal}
-	if trail := trailBefore(t); len(trail) > 0 {
-		record.Skip = trail[len(trail)-1]
+	// The times that were skipped after a restore may have run in the history that was lost.
+	if e.Timeline == nil && len(r.Attempts) == 0 && r.Trigger.Scheduled() && !r.Reopened && r.Reason != skippedAfterRestore {
+		tx.passOver(t, e, task.Gap{Span: r.Span(), Waived: r.Status != task.Missed})
 	}
+	record := &Record{Ordinal: t.Records + 1, Prev: t.Head(), Low: max(t.Issued, r.Serial) + 1, Internal: t.Internal}
+	record.Skip, record.Gap = skipOf(t.Trail, t.Records), e.Timeline != nil
+	record.Scheduled, record.Backfill = t.Scheduled, cmp.Or(t.Backfilled, t.Head())
 	if !tr.Once {
-		record.Floor = max(t.Cursor, r.Last()) + 1
-		if !r.Trigger.Scheduled() {
-			record.Floor = t.Cursor + 1
+		record.Floor = t.Cursor + 1
+		if e.Clock != nil {
+			record.Floor = e.Clock.Cursor + 1
 		}
 	}
 	for _, open := range t.Open {

@@ -58,6 +58,14 @@ type Facts struct {
 	// SkipUntil is the time up to which an admin chose to skip after a restore.
 	SkipUntil task.Instant
 	All       Tally
+
+	// Leaps holds the recent spans that the clock may have got wrong, oldest first. It is never changed in place.
+	Leaps []Leap `json:",omitempty"`
+	// Jump is the clock's latest jump, and SetBack the frame of its latest jump backwards.
+	Jump    Outage
+	SetBack uint64
+	// Corrected is set while that one is taken to have undone a leap.
+	Corrected bool
 }
 
 // Tally sums up one owner's tasks, or everyone's.
@@ -66,6 +74,8 @@ type Tally struct {
 	Tasks [len(task.Statuses)]int
 	// Heads holds the latest record of each of task.Outcomes.
 	Heads [len(task.Outcomes)]task.Pos
+	// Bytes is what an owner's tasks count for against max_bytes.
+	Bytes int64 `json:"-"`
 }
 
 // Count is the number of tasks with a status.
@@ -158,9 +168,14 @@ func (s *State) put(old, t *task.Task) {
 			}
 		}
 	}
-	if was, is := countOf(old), countOf(t); was != is {
-		s.count(was, -1)
-		s.count(is, +1)
+	was, is := countOf(old), countOf(t)
+	switch {
+	case was == is:
+	case was.owner == is.owner:
+		s.recount(is.owner, was, is)
+	default:
+		s.recount(was.owner, was, counted{})
+		s.recount(is.owner, counted{}, is)
 	}
 }
 
@@ -184,23 +199,32 @@ func entryOf(t *task.Task) nameEntry {
 type counted struct {
 	owner  account.ID
 	status task.Status
+	bytes  int64
 }
 
 func countOf(t *task.Task) counted {
 	if !t.Visible() {
 		return counted{}
 	}
-	return counted{t.Owner, t.Status()}
+	return counted{t.Owner, t.Status(), taskBytes(t.Definition, len(t.Open))}
 }
 
-func (s *State) count(c counted, n int) {
-	if c.owner != 0 {
-		i := slices.Index(task.Statuses[:], c.status)
-		own := s.Tally(c.owner)
-		own.Tasks[i] += n
-		s.All.Tasks[i] += n
-		s.owners.Set(c.owner, own)
+func (s *State) recount(owner account.ID, was, is counted) {
+	if owner == 0 {
+		return
 	}
+	own := s.Tally(owner)
+	add := func(c counted, n int) {
+		if c.owner != 0 {
+			i := slices.Index(task.Statuses[:], c.status)
+			own.Tasks[i] += n
+			s.All.Tasks[i] += n
+		}
+	}
+	add(was, -1)
+	add(is, +1)
+	own.Bytes += is.bytes - was.bytes
+	s.owners.Set(owner, own)
 }
 
 // recorded makes a place the latest record of its outcome.
@@ -219,21 +243,13 @@ func (s *State) ScheduleOf(t *task.Task) (*schedule.Schedule, error) {
 	return t.Schedule(days)
 }
 
-// PastScheduleOf is the schedule for a backfill. A cron line has times of its
-// own before the task was made, so its start does not bound it, unless an nth
-// rule counts from there.
+// PastScheduleOf loads the schedule for a backfill.
 func (s *State) PastScheduleOf(t *task.Task) (*schedule.Schedule, error) {
-	spec := t.Spec().Schedule
-	counts := func(r schedule.DayRule) bool { return r.Nth != "" }
-	if spec.Cron == "" || slices.ContainsFunc(spec.Only, counts) || slices.ContainsFunc(spec.Except, counts) {
-		return s.ScheduleOf(t)
-	}
 	days, err := s.daysOf(t)
 	if err != nil {
 		return nil, err
 	}
-	spec.Start = ""
-	return schedule.Load(spec, "", days)
+	return t.PastSchedule(days)
 }
 
 func (s *State) daysOf(t *task.Task) (*schedule.Calendar, error) {

@@ -32,7 +32,12 @@ func (tx *Tx) user(c *Command) Outcome {
 		u = *old
 	}
 	u.Role, u.PasswordHash = cmp.Or(cmd.Role, u.Role), cmp.Or(cmd.PasswordHash, u.PasswordHash)
-	u.Disabled, u.MaxTasks, u.CallRate = *cmp.Or(cmd.Disabled, &u.Disabled), *cmp.Or(cmd.MaxTasks, &u.MaxTasks), *cmp.Or(cmd.CallRate, &u.CallRate)
+	setGiven(&u.Disabled, cmd.Disabled)
+	setGiven(&u.MaxTasks, cmd.MaxTasks)
+	setGiven(&u.CallRate, cmd.CallRate)
+	setGiven(&u.MaxBytes, cmd.MaxBytes)
+	setGiven(&u.MaxLogBytes, cmd.MaxLogBytes)
+	setGiven(&u.MaxStreams, cmd.MaxStreams)
 	if old != nil && u == *old {
 		return Outcome{}
 	}
@@ -45,6 +50,12 @@ func (tx *Tx) user(c *Command) Outcome {
 		tx.pauseForbidden(c, u.ID)
 	}
 	return o
+}
+
+func setGiven[T any](field, given *T) {
+	if given != nil {
+		*field = *given
+	}
 }
 
 // pauseForbidden pauses the tasks that their owner may no longer have. Should

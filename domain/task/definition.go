@@ -192,6 +192,12 @@ func (d Definition) Text() []byte { return d.appendText(make([]byte, 0, len(d.pa
 // Size is the length of the Text.
 func (d Definition) Size() int { return len(d.appendText(make([]byte, 0, 512))) }
 
+// Footprint is about the bytes that the Definition holds in memory.
+func (d Definition) Footprint() int {
+	t := d.traits.Value()
+	return len(d.packed) + len(t.Target) + len(t.Labels) + len(t.NotifyURL)
+}
+
 // Traits returns a copy of the traits.
 func (d Definition) Traits() Traits { return d.traits.Value() }
 

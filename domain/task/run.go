@@ -69,7 +69,7 @@ type Run struct {
 	NotBefore Instant   `json:"not_before,omitempty"`
 	Reason    string    `json:"reason,omitempty"`
 	Attempts  []Attempt `json:"attempts,omitempty"`
-	// Delay says what kept a run from being made on time.
+	// Delay says what kept a run from being made, or from starting, on time.
 	Delay string `json:"delay,omitempty"`
 	// Reopened marks a run that a user retried after it had ended, and Base
 	// counts the attempts from before, which use up no allowance.
@@ -124,6 +124,9 @@ func (r *Run) Last() Instant {
 	}
 	return r.At
 }
+
+// Span is from the run's first due time to its last.
+func (r *Run) Span() Span { return Span{r.At, r.Last()} }
 
 // Waiting reports whether the run waits for an attempt to start.
 func (r *Run) Waiting() bool { return r.Status == Queued || r.Status == Retrying }

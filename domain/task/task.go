@@ -75,6 +75,21 @@ type Life struct {
 	Recent uint64
 	// Touched is the latest run event.
 	Touched Pos
+	// Backfilled is where a search for the outcomes of backfills starts, and
+	// Scheduled one for those of due times, unless that is Head.
+	Scheduled  Pos          `json:",omitempty"`
+	Backfilled Pos          `json:",omitempty"`
+	Changes    *ChangeIndex `json:",omitempty"`
+	Timeline   *Timeline    `json:",omitempty"`
+}
+
+// ChangeIndex is what the task's next change needs to link itself to the earlier ones.
+type ChangeIndex struct {
+	// Count and Trail are to linked changes what Records and Trail are to records.
+	Count uint64
+	Trail []Pos
+	// From these places back lie the latest definition, plan, backfill, and change that is not about a run.
+	Saved, Plan, Backfill, Edit Pos
 }
 
 // Unlived is the Life of every task to which nothing has happened.
@@ -126,6 +141,19 @@ func (t *Task) Schedule(cal *schedule.Calendar) (*schedule.Schedule, error) {
 	return s, err
 }
 
+// PastSchedule is the schedule for a backfill. A cron line has times of its own
+// before the task was made, so its start does not bound it, unless an nth rule
+// counts from there.
+func (t *Task) PastSchedule(cal *schedule.Calendar) (*schedule.Schedule, error) {
+	spec := t.Spec().Schedule
+	counts := func(r schedule.DayRule) bool { return r.Nth != "" }
+	if spec.Cron == "" || slices.ContainsFunc(spec.Only, counts) || slices.ContainsFunc(spec.Except, counts) {
+		return t.Schedule(cal)
+	}
+	spec.Start = ""
+	return schedule.Load(spec, "", cal)
+}
+
 // Title is the task's name, or else its id.
 func (t *Task) Title() string { return cmp.Or(t.Name(), t.ID.String()) }
 
@@ -159,6 +187,9 @@ func (t *Task) Due() Instant {
 	}
 	return t.Next
 }
+
+// DueBy reports whether the scheduler must make a run by an instant.
+func (t *Task) DueBy(now Instant) bool { return t.Due() != 0 && t.Due() <= now }
 
 // Busy reports whether a run is unfinished.
 func (l *Life) Busy() bool {

@@ -47,6 +47,16 @@ func (t *Task) InTurn() []*Run {
 	return free
 }
 
+// Blocker returns the unfinished run whose turn it is, or nil.
+func (l *Life) Blocker() (first *Run) {
+	for _, r := range l.Open {
+		if r.Status.Unfinished() && (first == nil || r.ahead(first)) {
+			first = r
+		}
+	}
+	return first
+}
+
 // ahead orders runs that go one at a time: one that has begun keeps its turn
 // through its retries, and the rest go oldest first.
 func (r *Run) ahead(other *Run) bool {

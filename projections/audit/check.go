@@ -145,7 +145,7 @@ func (c *Check) Bucket(ctx context.Context, current func(context.Context) (*ledg
 		id, _ := uuid.Parse(key) // no task has the nil id
 		var held struct{ Number uint64 }
 		if t := s.TaskByID(id); t.Visible() {
-			if want, _ := tasks.Value(s, t); bytes.Equal(want, m.Data) {
+			if bytes.Equal(tasks.Value(s, t), m.Data) {
 				matched[t.Number] = true
 			}
 		} else if json.Unmarshal(m.Data, &held) != nil || held.Number <= s.LastNumber {

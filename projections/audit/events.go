@@ -36,6 +36,11 @@ func (f *Filter) picks(p ledger.Placed) bool {
 		e.Time >= f.Since && (f.Until == 0 || e.Time <= f.Until)
 }
 
+// over reports whether no event from a frame on can be early enough. Times only rise since the clock was last set back.
+func (f *Filter) over(s *ledger.State, seq uint64, at task.Instant) bool {
+	return f.Until != 0 && at > f.Until && seq >= s.SetBack
+}
+
 func (f *Filter) sought() ledger.Sought {
 	return ledger.Sought{Type: f.Type, Actor: f.Actor, Owner: f.Owner, Task: f.Task}
 }
@@ -74,16 +79,9 @@ func (f *Filter) piece() string {
 // end or until visit returns false.
 func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, visit func(ledger.Placed) bool) error {
 	if t := s.TaskByID(f.Task); t != nil && !f.Runs {
-		if t.Change <= f.After {
-			return nil
-		}
-		changes, err := Trail(ctx, log, t.Change)
-		for _, p := range changes {
-			if f.picks(p) && !visit(p) {
-				break
-			}
-		}
-		return err
+		return NewTrail(log).Each(ctx, t, f.After, f.Since, func(p ledger.Placed) bool {
+			return !f.over(s, p.Pos.Seq(), p.Event.Time) && (!f.picks(p) || visit(p))
+		})
 	}
 	from, err := start(ctx, log, &f)
 	if err != nil {
@@ -92,7 +90,8 @@ func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, vi
 	piece, stopped := f.piece(), false
 	read := func(frame *eventlog.Frame) error {
 		from = frame.Seq + 1
-		if stopped = f.Until != 0 && frame.Time > f.Until; stopped {
+		stopped = f.over(s, frame.Seq, frame.Time)
+		if stopped {
 			return eventlog.ErrStop
 		}
 		return frame.Each(piece, f.After, func(p ledger.Placed) error {

@@ -10,11 +10,10 @@ import (
 	"github.com/belfry/belfry/streams/eventlog"
 )
 
-// What one call of Latest or Replaced may read, however little it finds.
+// What one call of Latest may read, however little it finds.
 const (
-	latestFrames  = 1000
-	latestBytes   = 32 << 20
-	replacedSteps = 100
+	latestFrames = 1000
+	latestBytes  = 8 << 20
 )
 
 // Latest returns up to limit changes that a filter picks, newest first, from a
@@ -86,17 +85,4 @@ func lastOf(seq uint64) task.Pos {
 		return 0
 	}
 	return task.PosOf(seq, task.FrameLines-1)
-}
-
-// Replaced returns the change with the definition that an edit replaced, or nil
-// if that is no longer kept or lies too many pauses and manual runs back.
-func Replaced(ctx context.Context, log eventlog.Log, edit *ledger.Event) (e *ledger.Event, err error) {
-	for pos, steps := edit.Prev, 0; pos != 0 && steps < replacedSteps; pos, steps = e.Prev, steps+1 {
-		if e, err = Change(ctx, log, pos); errors.Is(err, eventlog.ErrTrimmed) {
-			break
-		} else if err != nil || e.Saved != nil {
-			return e, err
-		}
-	}
-	return nil, nil
 }

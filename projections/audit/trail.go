@@ -3,96 +3,150 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/google/uuid"
-
-	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/eventlog"
 )
 
-// Change reads one change by its place.
-func Change(ctx context.Context, log eventlog.Log, pos task.Pos) (*ledger.Event, error) {
-	f, err := log.Change(ctx, pos.Seq())
-	if err != nil {
-		return nil, err
-	}
-	for at, line := range f.Lines() {
-		if at == pos {
-			return eventlog.Decode(pos, line)
-		}
-	}
-	return nil, eventlog.Damage("message %d has no line %d", pos.Seq(), pos.Line()+1)
+// Trail follows the links between a task's changes, so that other tasks cost
+// nothing, and its own changes a logarithmic number of reads. Those from before
+// format 3 point only to the one before. It serves one request.
+//
+// Where a method finds nothing, or nothing that is still kept, the result has no Event.
+type Trail struct {
+	log eventlog.Log
+	// frame is the one that was read last.
+	frame *eventlog.Frame
+	// small holds events without a definition. Searches for nearby times pass the same ones.
+	small map[task.Pos]*ledger.Event
 }
 
-// Trail returns a task's changes that are still kept, oldest first, up to one
-// of them. Each points to the one before, so other tasks cost nothing.
-func Trail(ctx context.Context, log eventlog.Log, last task.Pos) (changes []ledger.Placed, err error) {
-	for pos := last; pos != 0; {
-		e, err := Change(ctx, log, pos)
+const cachedEvents = 256
+
+// NewTrail starts a trail.
+func NewTrail(log eventlog.Log) *Trail { return &Trail{log: log, small: map[task.Pos]*ledger.Event{}} }
+
+// Read reads one event by its place.
+func (tr *Trail) Read(ctx context.Context, pos task.Pos) (ledger.Placed, error) {
+	if e := tr.small[pos]; e != nil || pos == 0 {
+		return ledger.Placed{Pos: pos, Event: e}, nil
+	}
+	if tr.frame == nil || tr.frame.Seq != pos.Seq() {
+		frame, err := tr.log.Change(ctx, pos.Seq())
 		if errors.Is(err, eventlog.ErrTrimmed) {
-			break
+			return ledger.Placed{}, nil
 		} else if err != nil {
-			return nil, err
+			return ledger.Placed{}, err
 		}
-		changes, pos = append(changes, ledger.Placed{Pos: pos, Event: e}), e.Prev
+		tr.frame = frame
 	}
-	slices.Reverse(changes)
-	return changes, nil
-}
-
-// Fold returns the task after its changes, for as long as more is true of them,
-// or nil before the first that holds a definition. It knows nothing of runs.
-func Fold(changes []ledger.Placed, more func(ledger.Placed) bool) (t *task.Task) {
-	for _, p := range changes {
-		if !more(p) {
-			break
-		}
-		if e := p.Event; t == nil && e.Saved != nil {
-			first := *e
-			first.Clock = cmp.Or(e.Clock, new(ledger.Clock)) // the creation itself may have expired
-			t = ledger.Fold(nil, &first, p.Pos)
-		} else if t != nil && e.Run == nil {
-			t = ledger.Fold(t, e, p.Pos)
+	for at, line := range tr.frame.Lines() {
+		if at == pos {
+			e, err := eventlog.Decode(pos, line)
+			if err == nil && e.Saved == nil && len(line) < heldBytes && len(tr.small) < cachedEvents {
+				tr.small[pos] = e
+			}
+			return ledger.Placed{Pos: pos, Event: e}, err
 		}
 	}
-	return t
+	return ledger.Placed{}, eventlog.Damage("message %d has no line %d", pos.Seq(), pos.Line()+1)
 }
 
-// Search returns the changes of a task that is no longer in the state. It reads
-// the stretches that may hold them, and only decodes the lines that hold the id.
-func Search(ctx context.Context, log eventlog.Log, s *ledger.State, id uuid.UUID) (found []ledger.Placed, err error) {
-	err = changes(ctx, log, s, ledger.Sought{Task: id}, 1, func(f *eventlog.Frame) error {
-		events, err := f.Events(`"task":"` + id.String())
-		for _, p := range events {
-			if p.Event.Task != nil && *p.Event.Task == id {
-				found = append(found, p)
+// At returns a task's last change by a time.
+func (tr *Trail) At(ctx context.Context, t *task.Task, at task.Instant) (ledger.Placed, error) {
+	p, err := tr.Read(ctx, t.Change)
+	for err == nil && p.Event != nil && p.Event.Time > at {
+		if link := p.Event.Link; link != nil && link.Skip != 0 && link.Skip != p.Event.Prev {
+			far, err := tr.Read(ctx, link.Skip)
+			if err != nil {
+				return far, err
+			}
+			if far.Event != nil && far.Event.Time > at {
+				p = far
+				continue
 			}
 		}
-		return err
-	})
-	return found, err
+		p, err = tr.Read(ctx, p.Event.Prev)
+	}
+	return p, err
 }
 
-// Named returns the task that last took a name by a time; if none had by then,
-// the first that did. It is uuid.Nil if there never was one. An owner of zero is anyone.
-func Named(ctx context.Context, log eventlog.Log, s *ledger.State, owner account.ID, name string, by task.Instant) (id uuid.UUID, err error) {
-	err = changes(ctx, log, s, ledger.Sought{Owner: owner}, 1, func(f *eventlog.Frame) error {
-		if f.Time > by && id != uuid.Nil {
+// find returns the first change from a place back that is wanted.
+func (tr *Trail) find(ctx context.Context, from task.Pos, wanted func(*ledger.Event) bool) (ledger.Placed, error) {
+	p, err := tr.Read(ctx, from)
+	for err == nil && p.Event != nil && !wanted(p.Event) {
+		p, err = tr.Read(ctx, p.Event.Prev)
+	}
+	return p, err
+}
+
+// linkOf returns a change's link. For one that has none, every search starts at the change before.
+func linkOf(e *ledger.Event) *ledger.Link {
+	if e.Link != nil {
+		return e.Link
+	}
+	return &ledger.Link{Saved: e.Prev, Plan: e.Prev, Backfill: e.Prev, Edit: e.Prev}
+}
+
+// Replaced returns the change with the definition that was in force before another.
+func (tr *Trail) Replaced(ctx context.Context, change *ledger.Event) (ledger.Placed, error) {
+	return tr.find(ctx, linkOf(change).Saved, func(e *ledger.Event) bool { return e.Saved != nil })
+}
+
+// LastEdit returns a change if it is about the task itself, and if it is about a run, the last before it that is not.
+func (tr *Trail) LastEdit(ctx context.Context, p ledger.Placed) (ledger.Placed, error) {
+	if p.Event == nil || p.Event.Run == nil {
+		return p, nil
+	}
+	return tr.find(ctx, linkOf(p.Event).Edit, func(e *ledger.Event) bool { return e.Run == nil })
+}
+
+// Backfills visits the backfills that were asked of a task since a time, newest first, until visit returns false.
+func (tr *Trail) Backfills(ctx context.Context, t *task.Task, since task.Instant, visit func(*ledger.Event) bool) error {
+	p, err := tr.Read(ctx, ledger.ChangesOf(t).Backfill)
+	for err == nil && p.Event != nil && p.Event.Time >= since && (!p.Event.AsksBackfill() || visit(p.Event)) {
+		p, err = tr.Read(ctx, linkOf(p.Event).Backfill)
+	}
+	return err
+}
+
+// Each visits a task's changes that lie after a place and since a time, oldest first, until visit returns false.
+func (tr *Trail) Each(ctx context.Context, t *task.Task, after task.Pos, since task.Instant, visit func(ledger.Placed) bool) error {
+	var upTo func(last, after task.Pos) error
+	upTo = func(last, after task.Pos) error {
+		if last <= after {
+			return nil
+		}
+		p, err := tr.Read(ctx, last)
+		if err != nil || p.Event == nil || p.Event.Time < since {
+			return err
+		}
+		skip, prev := linkOf(p.Event).Skip, p.Event.Prev
+		if saved := p.Event.Saved; saved != nil && saved.Spec.Footprint() > heldBytes {
+			p.Event = nil
+		}
+		if err := upTo(skip, after); err != nil {
+			return err
+		}
+		if err := upTo(prev, max(skip, after)); err != nil {
+			return err
+		}
+		if p.Event == nil {
+			p, err = tr.Read(ctx, last)
+		}
+		if p.Event != nil && !visit(p) {
 			return eventlog.ErrStop
 		}
-		events, err := f.Events(`"spec":{"name":"` + name + `"`)
-		for _, p := range events {
-			if e := p.Event; e.Saved != nil && e.Saved.Spec.Name() == name && cmp.Or(owner, e.Owner) == e.Owner {
-				id = *e.Task
-			}
-		}
 		return err
-	})
-	return id, err
+	}
+	if err := upTo(t.Change, after); !errors.Is(err, eventlog.ErrStop) {
+		return err
+	}
+	return nil
 }
+
+// heldBytes is the largest event that is held while others are read. Larger ones are read twice.
+const heldBytes = 4 << 10

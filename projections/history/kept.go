@@ -16,7 +16,10 @@ import (
 	"github.com/belfry/belfry/streams/eventlog"
 )
 
-const posHeader = "Belfry-Pos"
+const (
+	posHeader      = "Belfry-Pos"
+	keptBatchBytes = 1 << 20
+)
 
 func keptSubject(number uint64) string { return broker.KeptPrefix + strconv.FormatUint(number, 10) }
 
@@ -57,6 +60,7 @@ func Keep(ctx context.Context, log eventlog.Log, s *ledger.State, from, to uint6
 		return err
 	}
 	var batch []*nats.Msg
+	size := 0
 	marker := []byte(`"type":"` + ledger.RunFinished + `"`)
 	err = log.Scan(ctx, from, to, func(f *eventlog.Frame) error {
 		for pos, line := range f.Lines() {
@@ -70,11 +74,13 @@ func Keep(ctx context.Context, log eventlog.Log, s *ledger.State, from, to uint6
 			if t := s.TaskByID(*e.Task); e.Record != nil && t.Visible() && !t.Traits().Once && t.Records-e.Record.Ordinal < broker.KeptOutcomes {
 				header := nats.Header{posHeader: {strconv.FormatUint(uint64(pos), 10)}}
 				batch = append(batch, &nats.Msg{Subject: keptSubject(t.Number), Header: header, Data: line})
+				size += len(line)
 			}
-			if len(batch) == broker.MaxBatch {
-				if err, batch = log.PublishAll(ctx, batch), nil; err != nil {
+			if len(batch) == broker.MaxBatch || size > keptBatchBytes {
+				if err := log.PublishAll(ctx, batch); err != nil {
 					return err
 				}
+				batch, size = nil, 0
 			}
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/projections/audit"
 	"github.com/belfry/belfry/streams/eventlog"
 )
 
@@ -25,11 +26,12 @@ type Reader struct {
 	state  *ledger.State
 	frames map[uint64][][]byte
 	kept   map[task.Pos][]byte
+	trail  *audit.Trail
 }
 
 // NewReader starts a reader.
 func NewReader(log eventlog.Log, state *ledger.State) *Reader {
-	return &Reader{log: log, state: state, frames: map[uint64][][]byte{}}
+	return &Reader{log: log, state: state, frames: map[uint64][][]byte{}, trail: audit.NewTrail(log)}
 }
 
 // Entry is a run, open or finished.
@@ -41,13 +43,14 @@ type Entry struct {
 	Pos      task.Pos
 	Recorded task.Instant
 
-	links *ledger.Record
+	links  *ledger.Record
+	format int
 }
 
 func openEntry(t *task.Task, r *task.Run) Entry { return Entry{Run: r, Task: t.ID, Owner: t.Owner} }
 
 func entryOf(pos task.Pos, e *ledger.Event) Entry {
-	return Entry{Run: e.Run, Task: *e.Task, Owner: e.Owner, Pos: pos, Recorded: e.Time, links: e.Record}
+	return Entry{Run: e.Run, Task: *e.Task, Owner: e.Owner, Pos: pos, Recorded: e.Time, links: e.Record, format: e.V}
 }
 
 // event reads a run event, or returns nil if it has expired.
@@ -88,11 +91,11 @@ func (r *Reader) record(ctx context.Context, t *task.Task, pos task.Pos) (Entry,
 	return entryOf(pos, e), nil
 }
 
-// seek returns the task's oldest record that has passed a mark, or else its newest.
-func (r *Reader) seek(ctx context.Context, t *task.Task, passed func(*ledger.Record) bool) (task.Pos, error) {
-	at, err := r.record(ctx, t, t.Head())
-	if at.Run == nil || !passed(at.links) {
-		return t.Head(), err
+// seek returns the oldest record, from one of a task's back, that has passed a mark; or else that one.
+func (r *Reader) seek(ctx context.Context, t *task.Task, head task.Pos, passed func(Entry) bool) (task.Pos, error) {
+	at, err := r.record(ctx, t, head)
+	if at.Run == nil || !passed(at) {
+		return head, err
 	}
 	for moved := true; moved; {
 		moved = false
@@ -101,7 +104,8 @@ func (r *Reader) seek(ctx context.Context, t *task.Task, passed func(*ledger.Rec
 			if err != nil {
 				return 0, err
 			}
-			if moved = earlier.Run != nil && passed(earlier.links); moved {
+			moved = earlier.Run != nil && passed(earlier)
+			if moved {
 				at = earlier
 				break
 			}

@@ -23,7 +23,7 @@ import (
 // TaskRuns visits a task's runs, newest first, from a serial down, until visit returns false.
 func (r *Reader) TaskRuns(ctx context.Context, t *task.Task, from uint64, visit func(Entry) bool) error {
 	from = min(from, t.Issued)
-	next, err := r.seek(ctx, t, func(links *ledger.Record) bool { return links.Low > from })
+	next, err := r.seek(ctx, t, t.Head(), func(e Entry) bool { return e.links.Low > from })
 	if err != nil {
 		return err
 	}
@@ -133,6 +133,18 @@ func (q *Query) wants(s task.RunStatus) bool {
 	return len(q.Statuses) == 0 || slices.Contains(q.Statuses, s)
 }
 
+// pageAttempts ends a page early, so that it stays within a few megabytes.
+const pageAttempts = 4000
+
+// Full reports whether a page can take no more runs.
+func Full(page []Entry, limit int) bool {
+	attempts := 0
+	for _, e := range page {
+		attempts += len(e.Run.Attempts)
+	}
+	return len(page) == limit || attempts >= pageAttempts
+}
+
 // BadCursor is the refusal of a cursor that no list gave.
 func BadCursor() error {
 	return problem.Field("cursor", "this is not a cursor of this list").Try("pass the value of next unchanged")
@@ -167,7 +179,7 @@ func (r *Reader) Runs(ctx context.Context, q Query) (page []Entry, next string, 
 			return page, "", err
 		case e.Record == nil || q.Owner != 0 && e.Owner != q.Owner:
 			return nil, "", BadCursor()
-		case len(page) == q.Limit:
+		case Full(page, q.Limit):
 			return page, "h" + strings.ReplaceAll(strings.Trim(fmt.Sprint(heads), "[]"), " ", "."), nil
 		}
 		if entry := entryOf(heads[i], e); r.stands(entry, q.Owner) {
@@ -204,7 +216,7 @@ func (r *Reader) openRuns(q *Query) (page []Entry, next string, err error) {
 			if t.Internal || !q.wants(run.Status) || t.Number == number && run.Serial > serial {
 				continue
 			}
-			if len(page) == q.Limit {
+			if Full(page, q.Limit) {
 				return page, fmt.Sprintf("o%d.%d", t.Number, run.Serial), nil
 			}
 			page = append(page, openEntry(t, run))

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,17 +21,16 @@ const (
 	Expired   = "expired"
 )
 
-// backfillSearch bounds how many records are read in search of a backfill's run.
-const backfillSearch = 2000
-
 // Question asks what happened to a task between two instants, both included.
 type Question struct {
 	Task     *task.Task
 	From, To task.Instant
 	Now      task.Instant
-	// Waits asks the writer what a waiting run waits for.
-	Waits func(*task.Run) (string, error)
+	// Waits asks the writer what a run, or the task's due time, waits for.
+	Waits func(ledger.Inspect) (string, error)
 }
+
+func (q *Question) span() task.Span { return task.Span{From: q.From, To: q.To} }
 
 // Answer is one sentence, and what it rests on.
 type Answer struct {
@@ -41,86 +41,142 @@ type Answer struct {
 
 // Why says what happened. The earliest due time in the window is the one that it speaks of.
 func (r *Reader) Why(ctx context.Context, q Question) (a Answer, err error) {
-	changes, err := audit.Trail(ctx, r.log, q.Task.Change)
+	e, at, complete, err := r.firstDue(ctx, &q)
+	if err == nil && e.Run == nil {
+		e, at, err = r.firstExtra(ctx, &q)
+	}
+	switch {
+	case err != nil:
+		return a, err
+	case e.Run != nil:
+		a, err = r.explain(ctx, &q, e, at)
+	default:
+		at = q.To
+		a, err = r.withoutRun(ctx, &q, complete)
+	}
 	if err != nil {
 		return a, err
 	}
-	entries, complete, err := r.covering(ctx, &q)
-	if err != nil {
-		return a, err
-	}
-	for _, e := range entries {
-		if at := r.dueIn(e.Run, changes, &q); at != 0 {
-			return r.explain(ctx, &q, e, at, changes)
+	if e.Run == nil || e.Run.Status != task.Succeeded && e.Run.Trigger.Scheduled() {
+		later, err := r.backfilled(ctx, &q)
+		if err != nil {
+			return a, err
 		}
-	}
-	a = r.withoutRun(&q, changes, complete)
-	if later, err := r.backfilled(ctx, &q, changes); err != nil {
-		return a, err
-	} else if later != "" {
 		a.Sentence += later
 	}
 	a.Sentence += "."
-	return a, nil
+	edit, err := r.trail.At(ctx, q.Task, at)
+	if err == nil {
+		edit, err = r.trail.LastEdit(ctx, edit)
+	}
+	if edit.Event != nil {
+		a.Events = slices.Insert(a.Events, 0, edit)
+	}
+	return a, err
 }
 
-// covering returns the runs whose time or range meets the window, scheduled ones
-// first. complete is unset if records that could have met it have expired.
-func (r *Reader) covering(ctx context.Context, q *Question) (entries []Entry, complete bool, err error) {
-	t := q.Task
-	meets := func(run *task.Run) bool { return run.At <= q.To && run.Last() >= q.From }
-	for _, run := range t.Open {
-		if meets(run) {
-			entries = append(entries, openEntry(t, run))
+// firstDue returns the run of the task's first due time in the window, and that
+// time. complete is unset if records that could have held one have expired.
+func (r *Reader) firstDue(ctx context.Context, q *Question) (first Entry, at task.Instant, complete bool, err error) {
+	// The search widens, so that a day of a task that runs every second is not read whole.
+	for width := task.Instant(0).Add(time.Minute); ; width *= 16 {
+		part := task.Span{From: q.From, To: min(q.From+width, q.To)}
+		var entries []Entry
+		for _, run := range q.Task.Open {
+			if run.Trigger.Scheduled() && run.Span().Meets(part) {
+				entries = append(entries, openEntry(q.Task, run))
+			}
+		}
+		knownFrom, err := r.dueOutcomes(ctx, q.Task, part, func(e Entry) { entries = append(entries, e) })
+		if err == nil {
+			first, at, err = r.earliest(ctx, q, entries)
+		}
+		if err != nil || first.Run != nil || part.To == q.To {
+			return first, at, knownFrom == allKnown, err
 		}
 	}
-	pos, err := r.seek(ctx, t, func(links *ledger.Record) bool { return links.Floor > q.To })
-	for complete = true; pos != 0 && err == nil; {
+}
+
+// firstExtra returns the first manual run in the window, or unfinished backfill of a time in it.
+func (r *Reader) firstExtra(ctx context.Context, q *Question) (Entry, task.Instant, error) {
+	var entries []Entry
+	for _, run := range q.Task.Open {
+		if run.Trigger == task.Backfill && run.Span().Meets(q.span()) {
+			entries = append(entries, openEntry(q.Task, run))
+		}
+	}
+	var manual *task.Run
+	err := r.trail.Each(ctx, q.Task, 0, q.From, func(p ledger.Placed) bool {
+		if run := p.Event.Run; run != nil && run.Trigger == task.Manual && q.span().Holds(run.At) {
+			manual = run
+		}
+		return manual == nil && p.Event.Time <= q.To
+	})
+	if err == nil && manual != nil {
 		var e Entry
-		if e, err = r.record(ctx, t, pos); e.Run == nil || e.Recorded < q.From {
-			complete = e.Run != nil
-			break
-		}
-		if pos = e.links.Prev; !meets(e.Run) || t.Run(e.Run.Serial) != nil {
-			continue
-		}
-		if latest := t.Reopened[e.Run.Serial]; latest != 0 {
-			e, err = r.record(ctx, t, latest)
-		}
+		e, err = r.Run(ctx, manual.ID)
 		if e.Run != nil {
 			entries = append(entries, e)
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b Entry) int {
-		if a.Run.Trigger.Scheduled() != b.Run.Trigger.Scheduled() {
-			if a.Run.Trigger.Scheduled() {
-				return -1
-			}
-			return 1
-		}
-		return int(a.Run.At - b.Run.At)
-	})
-	return entries, complete, err
+	if err != nil {
+		return Entry{}, 0, err
+	}
+	return r.earliest(ctx, q, entries)
 }
 
-// dueIn returns the run's first due time in the window. A range's are worked out
-// from the schedule that the task had then.
-func (r *Reader) dueIn(run *task.Run, changes []ledger.Placed, q *Question) task.Instant {
+func (r *Reader) earliest(ctx context.Context, q *Question, entries []Entry) (Entry, task.Instant, error) {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Run.At, b.Run.At) })
+	for _, e := range entries {
+		if at, err := r.dueIn(ctx, q, e.Run); at != 0 || err != nil {
+			return e, at, err
+		}
+	}
+	return Entry{}, 0, nil
+}
+
+// dueIn returns the run's first due time in the window, or zero. A range's are
+// worked out from the schedule and the calendar that the task had then.
+func (r *Reader) dueIn(ctx context.Context, q *Question, run *task.Run) (task.Instant, error) {
 	if run.At >= q.From {
-		return run.At
+		return run.At, nil
 	}
-	then := audit.Fold(changes, func(p ledger.Placed) bool { return p.Event.Saved == nil || p.Event.Saved.Version <= run.Version })
-	if then == nil {
-		return q.From // the audit retention has dropped that version
-	}
-	load := r.state.ScheduleOf
+	end := min(q.To, run.Last())
+	asOf, load := end, (*task.Task).Schedule
 	if run.Trigger == task.Backfill {
-		load = r.state.PastScheduleOf
+		asOf, load = task.TimeIn(run.ID).Add(time.Millisecond), (*task.Task).PastSchedule
 	}
-	if plan, err := load(then); err == nil {
-		return firstIn(plan, q.From, min(q.To, run.Last()))
+	then, days, err := r.taskAt(ctx, q.Task, asOf)
+	if err != nil {
+		return 0, err
 	}
-	return q.From
+	if then != nil {
+		if plan, err := load(then, days); err == nil {
+			return firstIn(plan, q.From, end), nil
+		}
+	}
+	return q.From, nil // the audit retention has dropped that version
+}
+
+// taskAt returns a task and its calendar as they were at a time. The task is nil if either is no longer kept.
+func (r *Reader) taskAt(ctx context.Context, t *task.Task, at task.Instant) (then *task.Task, days *schedule.Calendar, err error) {
+	change, err := r.trail.At(ctx, t, at)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case change.Pos == t.Change:
+		then = t
+	default:
+		then, err = r.trail.TaskAfter(ctx, change)
+	}
+	if then == nil || err != nil || then.Traits().Calendar == "" {
+		return then, nil, err
+	}
+	days, err = audit.CalendarAt(ctx, r.log, r.state, then.Traits().Calendar, at)
+	if days == nil {
+		return nil, nil, err
+	}
+	return then, days, err
 }
 
 func firstIn(plan *schedule.Schedule, from, to task.Instant) task.Instant {
@@ -130,23 +186,16 @@ func firstIn(plan *schedule.Schedule, from, to task.Instant) task.Instant {
 	return 0
 }
 
-func (r *Reader) explain(ctx context.Context, q *Question, e Entry, at task.Instant, changes []ledger.Placed) (a Answer, err error) {
+// explain speaks of a run. The sentence lacks its full stop.
+func (r *Reader) explain(ctx context.Context, q *Question, e Entry, at task.Instant) (a Answer, err error) {
 	a = Answer{Status: string(e.Run.Status), Run: &e}
 	var waits string
 	if e.Run.Waiting() {
-		if waits, err = q.Waits(e.Run); err != nil {
+		if waits, err = q.Waits(ledger.Inspect{Run: e.Run.ID}); err != nil {
 			return a, err
 		}
 	}
 	a.Sentence = sentence(e, at, waits)
-	if e.Run.Status != task.Succeeded && e.Run.Trigger.Scheduled() {
-		later, err := r.backfilled(ctx, q, changes)
-		if a.Sentence += later; err != nil {
-			return a, err
-		}
-	}
-	a.Sentence += "."
-	a.Events = lastChange(changes, at)
 	for _, pos := range append(recordsOf(e.Run), e.Pos) {
 		event, err := r.event(ctx, pos)
 		if err != nil {
@@ -158,103 +207,50 @@ func (r *Reader) explain(ctx context.Context, q *Question, e Entry, at task.Inst
 	return a, nil
 }
 
+// shownAttempts bounds an answer: each attempt's event holds all before it.
+const shownAttempts = 10
+
 func recordsOf(run *task.Run) (places []task.Pos) {
-	for _, a := range run.Attempts {
+	for _, a := range run.Attempts[max(len(run.Attempts)-shownAttempts, 0):] {
 		places = append(places, a.Record)
 	}
 	return places
 }
 
-func lastChange(changes []ledger.Placed, at task.Instant) []ledger.Placed {
-	for _, p := range slices.Backward(changes) {
-		if p.Event.Time <= at && p.Event.Run == nil {
-			return []ledger.Placed{p}
-		}
-	}
-	return nil
-}
-
-// backfilled returns a clause on a backfill that covered the window, or "".
-func (r *Reader) backfilled(ctx context.Context, q *Question, changes []ledger.Placed) (string, error) {
-	for _, p := range slices.Backward(changes) {
-		asked := p.Event.Run
-		if p.Event.Type != ledger.RunRequested || asked.Trigger != task.Backfill || asked.At > q.To || asked.Last() < q.From || r.dueIn(asked, changes, q) == 0 {
-			continue
-		}
-		clause, read := fmt.Sprintf("; %s backfilled that time at %s", p.Event.Actor, p.Event.Time), 0
-		err := r.TaskRuns(ctx, q.Task, q.Task.Issued, func(e Entry) bool {
-			if run := e.Run; run.Trigger == task.Backfill && run.At <= q.To && run.Last() >= q.From {
-				clause += fmt.Sprintf(", and that run's status is %s", run.Status)
-				return false
+// backfilled returns a clause on the latest backfill that covered the window, or "".
+func (r *Reader) backfilled(ctx context.Context, q *Question) (clause string, err error) {
+	var failed error
+	err = r.trail.Backfills(ctx, q.Task, q.From, func(e *ledger.Event) bool {
+		var asked []Entry
+		for _, run := range append(e.More, e.Run) {
+			if run.Span().Meets(q.span()) {
+				asked = append(asked, Entry{Run: run})
 			}
-			read++
-			return read < backfillSearch && e.Run.Serial > asked.Serial
+		}
+		var at task.Instant
+		_, at, failed = r.earliest(ctx, q, asked)
+		if at != 0 {
+			clause = fmt.Sprintf("; %s backfilled that time at %s", e.Actor, e.Time)
+		}
+		return at == 0 && failed == nil
+	})
+	if err = cmp.Or(err, failed); clause == "" || err != nil {
+		return "", err
+	}
+	var status task.RunStatus
+	for _, run := range q.Task.Open {
+		if run.Trigger == task.Backfill && run.Span().Meets(q.span()) {
+			status = run.Status
+		}
+	}
+	if status == "" {
+		_, err = r.backfillOutcomes(ctx, q.Task, q.span(), func(e Entry) bool {
+			status = e.Run.Status
+			return false
 		})
-		return clause, err
 	}
-	return "", nil
-}
-
-// withoutRun explains a window in which the task has no run. The sentence lacks its full stop.
-func (r *Reader) withoutRun(q *Question, changes []ledger.Placed, complete bool) Answer {
-	t := q.Task
-	then := audit.Fold(changes, func(p ledger.Placed) bool { return p.Event.Time <= q.To })
-	say := func(status, format string, args ...any) Answer {
-		return Answer{Status: status, Sentence: fmt.Sprintf(format, args...), Events: lastChange(changes, q.To)}
+	if status != "" {
+		clause += fmt.Sprintf(", and that run's status is %s", status)
 	}
-	switch {
-	case t.Next != 0 && q.From <= t.Next && t.Next <= q.To && !t.Spent() && (t.Pause == nil || !t.Pause.Stopped || t.Traits().Once):
-		return r.owed(q, t.Next, say)
-	case q.To < t.Created:
-		return say(NotDue, "It was not due at %s: the task was only created at %s", q.From, t.Created)
-	case then == nil:
-		return say(Expired, "What happened at %s is no longer known: the task's changes from then have passed the audit retention", q.From)
-	case then.Pause != nil && then.Pause.Stopped:
-		return say(NotDue, "It was not due at %s: %s", q.From, ledger.PauseReason(then.Pause))
-	}
-	plan, err := r.state.ScheduleOf(then)
-	if err != nil {
-		return say(Expired, "No run is recorded for %s, and the schedule of that time cannot be worked out: %v", q.From, err)
-	}
-	due := firstIn(plan, max(q.From, t.Created), q.To)
-	if plan.AfterFinish() {
-		due = 0 // its times follow from its runs, not from a rule
-	}
-	if at, why, ok := plan.Excluded(q.From.Time(), q.To.Time()); ok && due == 0 {
-		return say(Excluded, "It was not due at %s: %s", task.At(at), why)
-	}
-	switch {
-	case due != 0 && t.Spent() && due > t.Cursor:
-		return say(NotDue, "It was not due at %s: the schedule's count of %d runs was used up", due, t.Traits().Count)
-	case due != 0 && t.Next != 0 && due >= t.Next:
-		return r.owed(q, due, say)
-	case !complete && (due != 0 || plan.AfterFinish()):
-		return say(Expired, "What happened at %s is no longer known: runs from then have passed the retention", q.From)
-	case due != 0:
-		return say(NotDue, "It was not due at %s under the schedule, count and calendar that it had then", q.From)
-	}
-	a := say(NotDue, "It was not due at %s", q.From)
-	if next, ok := plan.Next(q.To.Time()); ok && !plan.AfterFinish() {
-		a.Sentence += "; the schedule's next time after that is " + next.Format(time.RFC3339)
-	}
-	return a
-}
-
-// owed explains a due time that the scheduler has not dealt with yet.
-func (r *Reader) owed(q *Question, due task.Instant, say func(status, format string, args ...any) Answer) Answer {
-	switch t := q.Task; {
-	case t.Pause != nil && t.Traits().Once:
-		return say(Scheduled, "The run due at %s waits until the task is resumed: %s", due, ledger.PauseReason(t.Pause))
-	case t.Pause != nil && due > q.Now:
-		return say(Scheduled, "It is due at %s, but will not run unless it is resumed: %s", due, ledger.PauseReason(t.Pause))
-	case t.Pause != nil:
-		return say(string(task.Skipped), "The run due at %s was skipped: %s", due, ledger.PauseReason(t.Pause))
-	case due > q.Now && r.state.PastCount(t, due):
-		return say(NotDue, "It will not be due at %s, unless earlier times are skipped: the schedule's count of %d runs ends before then", due, t.Traits().Count)
-	case due > q.Now:
-		return say(Scheduled, "It is due at %s, which has not come yet", due)
-	case r.state.Restored:
-		return say(string(task.Queued), "The run due at %s is waiting: the server was restored from a backup, and starts nothing until an admin releases it", due)
-	}
-	return say(string(task.Queued), "The run due at %s is waiting: the scheduler has not got to it yet", due)
+	return clause, err
 }

@@ -39,12 +39,18 @@ type Dispatcher struct {
 	due    due.Queue // each task's Due
 	alarms due.Queue // ends of jitter and of retries' waits, and lateness
 	dirty  []uint64  // tasks to settle and to look at for runs that can start
-	// unchecked is the task after which zone rules are yet to be rechecked.
+	// unchecked is the task after which next due times are yet to be rechecked.
 	unchecked *ledger.Filter
 
-	routes  ring[task.Route, route]
-	queues  map[string]*limit
-	owners  map[account.ID]*limit
+	routes ring[task.Route, route]
+	// rounds counts the times that the lanes have been served.
+	rounds uint64
+	queues map[string]*limit
+	owners map[account.ID]*owner
+	// held has the due times that wait for their owner's budget.
+	held map[account.ID]*due.Queue
+	// stalled is set while nothing may start.
+	stalled bool
 	flights map[uuid.UUID]*flight
 	offers  []*flight // oldest first
 	walkIns []walkIn  // oldest first
@@ -54,8 +60,10 @@ type Dispatcher struct {
 	executors map[string]*executor
 	orders    map[string]*ledger.ExecutorOrders
 	notices   map[string]*noticePace
-	warm      due.Queue
-	hints     map[uint64]*executor
+	// nextNotice is the earliest time at which one of them needs a look.
+	nextNotice time.Duration
+	warm       due.Queue
+	hints      map[uint64]*executor
 }
 
 // TakeOver starts dispatching on a transaction's state. With solo set no
@@ -63,10 +71,10 @@ type Dispatcher struct {
 // once; otherwise their executors get a full lease to report.
 func TakeOver(tx *ledger.Tx, uptime func() time.Duration, solo bool) *Dispatcher {
 	d := &Dispatcher{
-		tx: tx, uptime: uptime, now: uptime(), unchecked: &ledger.Filter{},
-		queues: map[string]*limit{}, owners: map[account.ID]*limit{}, flights: map[uuid.UUID]*flight{},
+		tx: tx, uptime: uptime, now: uptime(), unchecked: &ledger.Filter{Hidden: true},
+		queues: map[string]*limit{}, owners: map[account.ID]*owner{}, flights: map[uuid.UUID]*flight{},
 		executors: map[string]*executor{}, orders: map[string]*ledger.ExecutorOrders{},
-		notices: map[string]*noticePace{}, hints: map[uint64]*executor{},
+		notices: map[string]*noticePace{}, hints: map[uint64]*executor{}, held: map[account.ID]*due.Queue{},
 	}
 	tx.Observe = d.observe
 	d.watchAll()
@@ -121,7 +129,7 @@ func (d *Dispatcher) arm(old, t *task.Task) {
 
 func (d *Dispatcher) observe(e *ledger.Event, old, t *task.Task) {
 	d.arm(old, t)
-	if old != nil && (e.Type.IsChange() || e.Type == ledger.RunFinished && d.flights[e.Run.ID] == nil) {
+	if old != nil && (e.Type.IsChange() || e.Type == ledger.Realigned || e.Type == ledger.RunFinished && d.flights[e.Run.ID] == nil) {
 		d.dequeue(old)
 	}
 	if t != nil && e.Type != ledger.RunDue && (len(t.Open) > 0 || t.Halt != "") {
@@ -137,6 +145,8 @@ func (d *Dispatcher) observe(e *ledger.Event, old, t *task.Task) {
 		d.land(d.flights[e.Run.ID])
 	case ledger.CancelRequested, ledger.RunAmended:
 		d.passOnCancel(e.Run)
+	case ledger.ClockJumped:
+		d.unchecked, d.walkedOut = &ledger.Filter{Hidden: true}, min(d.walkedOut, e.Time)
 	case ledger.LogReleased:
 		for t := range d.tx.Tasks(ledger.Filter{Open: true, Hidden: true}) {
 			d.dirty = append(d.dirty, t.Number)
@@ -145,13 +155,14 @@ func (d *Dispatcher) observe(e *ledger.Event, old, t *task.Task) {
 }
 
 // Advance does what the time and the commands just decided call for. It returns
-// how long the writer may sleep. With starts unset it begins no new work.
-func (d *Dispatcher) Advance(starts bool) time.Duration {
+// how long the writer may sleep. With a stall, which says why, it begins no new work.
+func (d *Dispatcher) Advance(stall string) time.Duration {
 	d.now, d.sleep = d.uptime(), maxSleep
 	d.expireLeases()
 	d.expireOffers()
 	d.expireWalkIns()
-	if d.tx.Restored || !starts {
+	d.noteStall(stall)
+	if d.tx.Restored || d.stalled {
 		return d.sleep
 	}
 	now := int64(d.tx.Now)
@@ -164,6 +175,7 @@ func (d *Dispatcher) Advance(starts bool) time.Duration {
 	}
 	d.settle()
 	d.serve()
+	d.releaseHeld()
 	d.fire()
 	d.sendNotices()
 	d.settle()
@@ -178,6 +190,16 @@ func (d *Dispatcher) Advance(starts bool) time.Duration {
 	return d.sleep
 }
 
+func (d *Dispatcher) noteStall(reason string) {
+	if reason != "" && !d.stalled {
+		d.tx.Stall = ledger.Stall{Span: task.Span{From: d.tx.Now}, Reason: reason}
+	}
+	if reason != "" || d.stalled {
+		d.tx.Stall.To = d.tx.Now
+	}
+	d.stalled = reason != ""
+}
+
 func (d *Dispatcher) wakeIn(wait time.Duration) { d.sleep = max(min(d.sleep, wait), 0) }
 
 func (d *Dispatcher) overtime(done int) bool { return done%8 == 7 && d.uptime()-d.now > passTime }
@@ -188,36 +210,47 @@ func (d *Dispatcher) fire() {
 		if !ok {
 			return
 		}
-		t := d.tx.Task(e.ID)
-		l := d.laneOf(t)
-		var room *executor
-		if l.ready.Len() == 0 {
-			room, _ = d.admit(l)
+		if t := d.tx.Task(e.ID); d.tx.MayFire(t.Owner) {
+			d.tx.GuardTask(e.ID, func() { d.fireTask(t) })
+		} else {
+			d.hold(t.Owner, e)
 		}
-		if room == nil && d.letIn(l, t) {
-			continue
-		}
-		if r := d.tx.Fire(t, room != nil); r != nil {
-			d.offered(l, t, r, room)
-		}
-		d.tidy(l)
 	}
+}
+
+func (d *Dispatcher) fireTask(t *task.Task) {
+	l := d.laneOf(t)
+	var room *executor
+	if l.ready.Len() == 0 {
+		room, _ = d.admit(l, t)
+	}
+	if room == nil && d.letIn(l, t) {
+		return
+	}
+	if r := d.tx.Fire(t, room != nil); r != nil {
+		d.offered(l, t, r, room)
+	}
+	d.tidy(l)
 }
 
 // settle looks at the tasks that changed, and queues the runs that can start.
 func (d *Dispatcher) settle() {
 	for i := 0; i < len(d.dirty); i++ { // settling may add more
-		if t := d.tx.Task(d.dirty[i]); t != nil {
-			if t = d.tx.Settle(t); t != nil {
-				d.enqueue(t)
-			}
+		t := d.tx.Task(d.dirty[i])
+		if t == nil {
+			continue
 		}
+		d.tx.GuardTask(t.Number, func() {
+			if settled := d.tx.Settle(t); settled != nil {
+				d.enqueue(settled)
+			}
+		})
 	}
 	d.dirty = d.dirty[:0]
 }
 
-// recheck goes once through all tasks, a few in each pass, in case this build
-// has other zone rules than the one that chose their next due times.
+// recheck goes once through all tasks, a few in each pass, in case the clock
+// or the zone rules are not those that chose their next due times.
 func (d *Dispatcher) recheck() {
 	if d.unchecked == nil {
 		return
@@ -233,8 +266,9 @@ func (d *Dispatcher) recheck() {
 		return
 	}
 	for i, t := range batch {
-		d.tx.Recheck(t)
-		if d.unchecked.After = t.Number; d.overtime(i) {
+		d.tx.GuardTask(t.Number, func() { d.tx.Recheck(t) })
+		d.unchecked.After = t.Number
+		if d.overtime(i) {
 			break
 		}
 	}

@@ -28,6 +28,8 @@ type flight struct {
 	// reserved keeps the offer for an executor that holds a JVM for it.
 	reserved bool
 	expires  time.Duration
+	// delay is what the run had waited for when it was offered.
+	delay string
 }
 
 type executor struct {
@@ -55,9 +57,16 @@ func (e *executor) slots(c task.Class) int {
 func (e *executor) free(c task.Class) int { return e.slots(c) - *e.used(c) }
 
 func (e *executor) serves(r task.Route, now time.Duration) bool {
-	return e.slots(r.Class) > 0 && (e.Local || now-e.heard < silence) && (e.Java || r.Class != task.Jars) &&
+	return e.slots(r.Class) > 0 && e.suits(r, now)
+}
+
+// suits reports whether the executor would serve a route if it had slots.
+func (e *executor) suits(r task.Route, now time.Duration) bool {
+	return (e.Local || now-e.heard < silence) && (e.Java || r.Class != task.Jars) &&
 		(len(e.Queues) == 0 || slices.Contains(e.Queues, r.Queue))
 }
+
+func (e *executor) drains() bool { return e.Node != "" && e.Processes+e.Requests == 0 }
 
 func (d *Dispatcher) executor(id string) *executor {
 	e := d.executors[id]
@@ -74,14 +83,20 @@ func (d *Dispatcher) charge(f *flight, n int) {
 	f.lane.flying += n
 	f.lane.share.flying += n
 	*f.executor.used(key.Class) += n
-	use := limitFor(d.queues, key.Queue)
-	if use.flying += n; use.flying == 0 && use.tokens == nil {
+	if key.Class == task.Requests {
+		f.lane.share.owner.calls.add(f.executor, n)
+		f.lane.host.calls.add(f.executor, n)
+	}
+	use := d.queueUse(key.Queue)
+	use.flying += n
+	if use.flying == 0 && use.tokens == nil {
 		delete(d.queues, key.Queue)
 	}
 }
 
 func (d *Dispatcher) offered(l *lane, t *task.Task, r *task.Run, room *executor) {
 	f := &flight{Ticket: ledger.Ticket{Run: r.ID, Attempt: len(r.Attempts) + 1}, lane: l, executor: room, expires: d.now + offerLife}
+	f.delay = d.waited(l, t, r)
 	if holder := d.hints[t.Number]; holder != nil {
 		delete(d.hints, t.Number)
 		if len(d.executors) > 1 && holder.serves(l.share.route.key, d.now) && holder.free(task.Jars) > 0 {
@@ -93,7 +108,7 @@ func (d *Dispatcher) offered(l *lane, t *task.Task, r *task.Run, room *executor)
 	d.flights[r.ID], d.offers = f, append(d.offers, f)
 	d.charge(f, +1)
 	d.spendToken(d.queues[l.share.route.key.Queue])
-	d.spendToken(d.owners[t.Owner])
+	d.spendToken(&l.share.owner.rate)
 }
 
 func (d *Dispatcher) started(t *task.Task, r *task.Run) {
@@ -168,7 +183,7 @@ func (d *Dispatcher) Update(u *ledger.ExecutorUpdate) *ledger.ExecutorOrders {
 	e := d.executor(u.ID)
 	e.Executor, e.heard = u.Executor, d.now
 	for _, f := range u.Results {
-		d.tx.End(f, e.ID)
+		d.end(f, e)
 	}
 	for _, ticket := range u.Declined {
 		if f := d.flights[ticket.Run]; f != nil && f.Ticket == ticket && (!f.reserved || f.executor == e) {
@@ -188,19 +203,28 @@ func (d *Dispatcher) Update(u *ledger.ExecutorUpdate) *ledger.ExecutorOrders {
 	return orders
 }
 
-func (d *Dispatcher) claim(e *executor, ticket ledger.Ticket) (ledger.Grant, bool) {
+// end records a result. If that fails, the slot is freed all the same.
+func (d *Dispatcher) end(result ledger.Finding, e *executor) {
+	if !d.tx.GuardTask(task.NumberIn(result.Run), func() { d.tx.End(result, e.ID) }) {
+		d.land(d.flights[result.Run])
+	}
+}
+
+func (d *Dispatcher) claim(e *executor, ticket ledger.Ticket) (g ledger.Grant, ok bool) {
 	f := d.flights[ticket.Run]
 	if f == nil || f.Ticket != ticket || f.reserved && f.executor != e {
 		return ledger.Grant{}, false // only a standing offer has passed the limits
 	}
 	if !f.running {
 		key := f.lane.share.route.key
-		if q := d.tx.Queue(key.Queue); q != nil && q.Paused || !e.serves(key, d.now) || !f.lane.holds(d.tx.Task(task.NumberIn(f.Run))) {
+		q := d.tx.Queue(key.Queue)
+		closed := q != nil && q.Paused || !q.Admits(d.tx.User(f.lane.share.owner.id))
+		if closed || !e.serves(key, d.now) || !f.lane.holds(d.tx.Task(task.NumberIn(f.Run))) {
 			d.withdraw(f)
 			return ledger.Grant{}, false
 		}
 	}
-	g, ok := d.tx.Start(ticket, e.ID)
+	d.tx.GuardTask(task.NumberIn(ticket.Run), func() { g, ok = d.tx.Start(ticket, e.ID, f.delay) })
 	if !ok {
 		d.withdraw(f)
 	}
@@ -226,7 +250,7 @@ func (d *Dispatcher) lose(e *executor, reason string) {
 	slices.SortFunc(held, func(a, b *flight) int { return bytes.Compare(a.Run[:], b.Run[:]) })
 	for _, f := range held {
 		d.withdraw(f)
-		d.tx.End(ledger.Finding{Ticket: f.Ticket, Ending: task.Ending{Status: task.Lost, Reason: reason}}, e.ID)
+		d.end(ledger.Finding{Ticket: f.Ticket, Ending: task.Ending{Status: task.Lost, Reason: reason}}, e)
 	}
 	delete(d.executors, e.ID)
 }

@@ -48,14 +48,18 @@ func (d *Dispatcher) hint() {
 		if lead := t.Due().Sub(d.tx.Now); t.Due() == 0 || lead < hintGap || lead > hintLead || !wantsHint(t) {
 			continue
 		}
-		tr := t.Traits()
-		holder, _, _ := d.routeRoom(tr.Route())
-		g, err := d.tx.Grant(t, t.NewRun(task.OnSchedule, t.Next, t.Next), 1)
-		if holder == nil || err != nil {
-			continue
-		}
-		d.hints[t.Number] = holder
-		orders := d.ordersFor(holder)
-		orders.Prepare = append(orders.Prepare, g)
+		d.tx.GuardTask(t.Number, func() { d.prepare(t) })
 	}
+}
+
+func (d *Dispatcher) prepare(t *task.Task) {
+	tr := t.Traits()
+	holder, _, _ := d.routeRoom(tr.Route())
+	g, err := d.tx.Grant(t, t.NewRun(task.OnSchedule, t.Next, t.Next), 1)
+	if holder == nil || err != nil {
+		return
+	}
+	d.hints[t.Number] = holder
+	orders := d.ordersFor(holder)
+	orders.Prepare = append(orders.Prepare, g)
 }

@@ -2,9 +2,6 @@ package occurrences
 
 import (
 	"math"
-	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/due"
@@ -18,33 +15,37 @@ type (
 	route struct {
 		key    task.Route
 		owners ring[account.ID, share]
+		held   holdUp
 	}
 	share struct {
 		route  *route
-		owner  account.ID
+		owner  *owner
 		lanes  ring[string, lane]
 		flying int
+		held   holdUp
 	}
 	lane struct {
 		share  *share
 		target string
+		host   *host
 		ready  due.Queue
 		flying int
+		held   holdUp
 	}
 )
-
-// An owner may hold this many request slots for each one that stays free. A
-// lane may hold one. So hosts that hang always leave room for the rest.
-const ownerShare = 7
 
 func (d *Dispatcher) laneOf(t *task.Task) *lane {
 	tr := t.Traits()
 	r := d.routes.get(tr.Route())
 	r.key = tr.Route()
 	s := r.owners.get(t.Owner)
-	s.route, s.owner = r, t.Owner
+	if s.route == nil {
+		s.route, s.owner = r, d.owner(t.Owner)
+	}
 	l := s.lanes.get(tr.Target)
-	l.share, l.target = s, tr.Target
+	if l.share == nil {
+		l.share, l.target, l.host = s, tr.Target, s.owner.join(tr.Target)
+	}
 	return l
 }
 
@@ -53,18 +54,19 @@ func (l *lane) holds(t *task.Task) bool {
 		return false
 	}
 	tr := t.Traits()
-	return l.target == tr.Target && l.share.owner == t.Owner && l.share.route.key == tr.Route()
+	return l.target == tr.Target && l.share.owner.id == t.Owner && l.share.route.key == tr.Route()
 }
 
 // tidy forgets a lane that has no work, and its parents if it was their last.
 func (d *Dispatcher) tidy(l *lane) {
 	if l.flying == 0 && l.share.lanes.drop(l.target) {
+		l.share.owner.leave(l.target)
 		d.tidyShare(l.share)
 	}
 }
 
 func (d *Dispatcher) tidyShare(s *share) {
-	if len(s.lanes.byKey) == 0 && s.route.owners.drop(s.owner) {
+	if len(s.lanes.byKey) == 0 && s.route.owners.drop(s.owner.id) {
 		d.tidyRoute(s.route)
 	}
 }
@@ -96,9 +98,9 @@ func (d *Dispatcher) enqueue(t *task.Task) {
 
 func (d *Dispatcher) lineUp(l *lane, e due.Entry) {
 	l.ready.Add(e)
-	l.share.lanes.line(l.target)
-	l.share.route.owners.line(l.share.owner)
-	d.routes.line(l.share.route.key)
+	l.share.lanes.line(l.target, d.now)
+	l.share.route.owners.line(l.share.owner.id, d.now)
+	d.routes.line(l.share.route.key, d.now)
 }
 
 // dequeue takes a task out of line, so that the backlog counts only what still
@@ -116,20 +118,25 @@ func (d *Dispatcher) dequeue(t *task.Task) {
 
 // serve offers waiting runs for as long as there is room.
 func (d *Dispatcher) serve() {
+	if len(d.routes.byKey) == 0 {
+		return
+	}
+	d.rounds++
+	now := &round{d.rounds, d.now, d.wakeIn}
 	serveShare := func(s *share) turn {
-		if d.ownerWait(s.owner) != "" {
+		if d.heldBy(&s.held, d.ownerWait(s)) {
 			return blocked
 		}
-		return s.lanes.next(d.serveLane, d.tidy)
+		return s.lanes.next(now, d.serveLane, d.tidy)
 	}
 	serveRoute := func(r *route) turn {
-		if _, _, why := d.routeRoom(r.key); why != "" {
+		if _, _, why := d.routeRoom(r.key); d.heldBy(&r.held, why) {
 			return blocked
 		}
-		return r.owners.next(serveShare, d.tidyShare)
+		return r.owners.next(now, serveShare, d.tidyShare)
 	}
 	for range passSize {
-		if d.routes.next(serveRoute, d.tidyRoute) != served {
+		if d.routes.next(now, serveRoute, d.tidyRoute) != served {
 			return
 		}
 	}
@@ -137,11 +144,12 @@ func (d *Dispatcher) serve() {
 }
 
 func (d *Dispatcher) serveLane(l *lane) turn {
-	if l.ready.Len() == 0 {
+	first, ok := l.ready.First()
+	if !ok {
 		return drained
 	}
-	room, _ := d.admit(l)
-	if room == nil {
+	room, why := d.admit(l, d.tx.Task(first.ID))
+	if d.heldBy(&l.held, why) {
 		return blocked
 	}
 	for {
@@ -149,135 +157,43 @@ func (d *Dispatcher) serveLane(l *lane) turn {
 		if !ok {
 			return drained
 		}
-		t := d.tx.Task(e.ID)
-		if !l.holds(t) {
-			continue
-		}
-		if len(t.Open) == 0 && int64(t.Due()) == e.At && t.Next <= d.tx.Now { // a walk-in
-			if r := d.tx.Fire(t, true); r != nil {
-				d.offered(l, t, r, room)
-				return served
-			}
-			d.wakeIn(0) // for whatever it got instead
-			continue
-		}
-		for _, r := range t.InTurn() {
-			if d.flights[r.ID] != nil {
-				continue
-			}
-			if r.ReadyAt() > d.tx.Now { // the clock has stepped back
-				d.alarms.Add(entryOf(t, r.ReadyAt()))
-				continue
-			}
-			d.tx.Offer(t, r)
-			d.offered(l, t, r, room)
-			if len(t.Open) > 1 {
-				d.enqueue(t)
-			}
+		offered := false
+		d.tx.GuardTask(e.ID, func() { offered = d.offerNext(l, e, room) })
+		if offered {
 			return served
 		}
 	}
 }
 
-// A wait names the limit that holds a run back.
-type wait string
-
-const (
-	queuePaused wait = "queue paused"
-	queueFull   wait = "concurrency"
-	queueRate   wait = "rate"
-	unserved    wait = "no executor"
-	noSlot      wait = "no slot"
-	ownerRate   wait = "call rate"
-	hostShare   wait = "share"
-)
-
-// admit returns the executor to whose slots one more run of the lane would be
-// charged, or else what it has to wait for.
-func (d *Dispatcher) admit(l *lane) (*executor, wait) {
-	key := l.share.route.key
-	room, free, why := d.routeRoom(key)
-	if why == "" {
-		why = d.ownerWait(l.share.owner)
+// offerNext offers a run of the task that is next in a lane, if it still has one that can start.
+func (d *Dispatcher) offerNext(l *lane, e due.Entry, room *executor) bool {
+	t := d.tx.Task(e.ID)
+	if !l.holds(t) {
+		return false
 	}
-	if why == "" && key.Class == task.Requests && (l.flying >= free || l.share.flying >= ownerShare*free) {
-		why = hostShare
-	}
-	if why != "" {
-		return nil, why
-	}
-	return room, ""
-}
-
-func (d *Dispatcher) routeRoom(key task.Route) (room *executor, free int, why wait) {
-	if q := d.tx.Queue(key.Queue); q != nil {
-		switch use := limitFor(d.queues, key.Queue); {
-		case q.Paused:
-			return nil, 0, queuePaused
-		case q.Concurrency > 0 && use.flying >= q.Concurrency:
-			return nil, 0, queueFull
-		case !d.hasToken(use, q.Rate):
-			return nil, 0, queueRate
+	if len(t.Open) == 0 && int64(t.Due()) == e.At && t.Next <= d.tx.Now { // a walk-in
+		r := d.tx.Fire(t, true)
+		if r == nil {
+			d.wakeIn(0) // for whatever it got instead
+			return false
 		}
-	}
-	why, most := unserved, 0
-	for _, e := range d.executors {
-		if !e.serves(key, d.now) {
-			continue
-		}
-		n := max(e.free(key.Class), 0)
-		if why, free = noSlot, free+n; n > most || n == most && n > 0 && e.ID < room.ID {
-			room, most = e, n
-		}
-	}
-	if room == nil {
-		return nil, 0, why
-	}
-	return room, free, ""
-}
-
-func (d *Dispatcher) ownerWait(owner account.ID) wait {
-	if _, calls := d.tx.User(owner).Limits(); calls > 0 && !d.hasToken(limitFor(d.owners, owner), calls) {
-		return ownerRate
-	}
-	return ""
-}
-
-// limit is the use of a queue's or an owner's allowance.
-type limit struct {
-	flying int
-	tokens *rate.Limiter
-}
-
-func limitFor[K comparable](all map[K]*limit, key K) *limit {
-	l := all[key]
-	if l == nil {
-		l = new(limit)
-		all[key] = l
-	}
-	return l
-}
-
-func (d *Dispatcher) tokenTime() time.Time { return time.Unix(1, 0).Add(d.now) }
-
-func (d *Dispatcher) hasToken(l *limit, perSecond float64) bool {
-	if perSecond == 0 {
-		l.tokens = nil
+		d.offered(l, t, r, room)
 		return true
 	}
-	if l.tokens == nil || l.tokens.Limit() != rate.Limit(perSecond) {
-		// A fiftieth of a second's worth covers a late wake-up without allowing a rush.
-		l.tokens = rate.NewLimiter(rate.Limit(perSecond), 1+int(perSecond/50))
+	for _, r := range t.InTurn() {
+		if d.flights[r.ID] != nil {
+			continue
+		}
+		if r.ReadyAt() > d.tx.Now { // the clock has stepped back
+			d.alarms.Add(entryOf(t, r.ReadyAt()))
+			continue
+		}
+		d.tx.Offer(t, r)
+		d.offered(l, t, r, room)
+		if len(t.Open) > 1 {
+			d.enqueue(t)
+		}
+		return true
 	}
-	lack := 1 - l.tokens.TokensAt(d.tokenTime())
-	if lack > 0 {
-		d.wakeIn(time.Duration(min(lack/perSecond, 1)*float64(time.Second)) + time.Microsecond)
-	}
-	return lack <= 0
-}
-
-func (d *Dispatcher) spendToken(l *limit) {
-	if l != nil && l.tokens != nil {
-		l.tokens.ReserveN(d.tokenTime(), 1)
-	}
+	return false
 }

@@ -21,27 +21,41 @@ type noticePace struct {
 func (d *Dispatcher) gather(key string) {
 	if d.notices[key] == nil {
 		d.notices[key] = &noticePace{gap: firstNoticeGap, until: d.now + firstNoticeGap}
+		d.nextNotice = min(d.nextNotice, d.now+firstNoticeGap)
 	}
 	d.notices[key].pending = true
 }
 
 func (d *Dispatcher) sendNotices() {
+	if d.now >= d.nextNotice {
+		d.sendRipeNotices()
+		d.nextNotice = d.now + lastNoticeGap
+		for _, p := range d.notices {
+			d.nextNotice = min(d.nextNotice, p.until)
+		}
+	}
+	d.wakeIn(d.nextNotice - d.now)
+}
+
+func (d *Dispatcher) sendRipeNotices() {
 	var ripe []string
 	for key, p := range d.notices {
-		if p.until > d.now {
-			d.wakeIn(p.until - d.now)
-		} else {
+		if p.until <= d.now {
 			ripe = append(ripe, key)
 		}
 	}
 	slices.Sort(ripe)
 	for _, key := range ripe {
-		if p := d.notices[key]; p.pending {
-			d.tx.SendNotice(key)
-			p.pending, p.gap = false, min(2*p.gap, lastNoticeGap)
-			p.until = d.now + p.gap
-		} else {
+		p := d.notices[key]
+		if !p.pending {
 			delete(d.notices, key)
+			continue
 		}
+		if d.tx.MayFire(d.tx.NoticeOwner(key)) {
+			_ = d.tx.Guard(func() { d.tx.SendNotice(key) }) // the writer logs a fault
+			p.pending = false
+		}
+		p.gap = min(2*p.gap, lastNoticeGap)
+		p.until = d.now + p.gap
 	}
 }

@@ -36,7 +36,7 @@ func TestRushThatStallsShowsEveryRun(t *testing.T) {
 	w.pass(control(ledger.Pause, paused, nil))
 	w.pass(control(ledger.Delete, deleted, nil))
 	w.wait(rushTime)
-	const waiting = 2000 - 512 - 2
+	const waiting = 2000 - oneHost - 2
 	if load := w.d.Inspect(&ledger.Inspect{Load: true}).Routes; seen[ledger.RunQueued] != waiting || load[0].Waiting != waiting {
 		t.Errorf("the log has %v, and the load is %+v", seen, load)
 	}

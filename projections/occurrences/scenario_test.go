@@ -97,6 +97,21 @@ func (s *story) step(line string) {
 		s.quiet = false
 	case "clock":
 		s.now = instant(rest)
+	case "restart":
+		s.boot()
+	case "disk":
+		s.stall = map[string]string{"full": "the server's disk was full"}[rest]
+	case "member":
+		s.do(addMember())
+	case "restore":
+		s.restore(len(s.log))
+		s.elapse(must(schedule.ParseDuration(rest)))
+		s.boot()
+	case "release":
+		s.do(&ledger.Command{Release: &ledger.Release{Skip: rest == "skip"}})
+	case "slots":
+		s.self.Processes = must(strconv.Atoi(rest))
+		s.self.Requests = s.self.Processes
 	case "down":
 		s.pulse()
 		s.elapse(must(schedule.ParseDuration(rest)))
@@ -116,7 +131,9 @@ func (s *story) step(line string) {
 		from, to, _ := strings.Cut(arg, " ")
 		t := s.task(name)
 		count, last := must(s.state.PastScheduleOf(t)).Span(instant(from).Time(), instant(to).Time())
-		s.do(control(ledger.Backfill, t, &task.Run{Version: t.Version, At: instant(from), Until: task.At(last), Count: count}))
+		c := control(ledger.Backfill, t, nil)
+		c.Control.Ranges = []ledger.Range{{Span: task.Span{From: instant(from), To: task.At(last)}, Count: count}}
+		s.do(c)
 	case "cancel":
 		s.do(control(ledger.Cancel, s.task(name), s.task(name).Run(must(strconv.ParseUint(arg, 10, 64)))))
 	case "retry":
@@ -204,11 +221,17 @@ func (s *story) tell(p ledger.Placed) {
 		var body ledger.NoticeBody
 		must(0, json.Unmarshal(e.Saved.Spec.Spec().Action.HTTP.JSON, &body))
 		s.say("%s notice %v", at, body.Counts)
+	case e.Type == ledger.ClockJumped:
+		s.say("%s the clock jumped from %s", at, s.brief(e.Outage.From))
 	case e.Task == nil || s.names[*e.Task] == "":
 	case e.Type == ledger.TaskUpdated:
 		s.say("%s %s is now version %d", at, s.names[*e.Task], e.Saved.Version)
 	case e.Actor == "belfry":
 		s.say("%s %s %s: %s", at, e.Type, s.names[*e.Task], e.Reason)
+	case e.Type == ledger.RunStarted && r.Trigger == task.OnSchedule && r.Delay != "" && len(r.Attempts) == 1:
+		s.say("%s %s starts late: %s", at, s.title(*e.Task, r), r.Delay)
+	case e.Type == ledger.Realigned:
+		s.say("%s %s is next due at %s", at, s.names[*e.Task], s.brief(e.Clock.Next))
 	case e.Type == ledger.RunStarted:
 		s.say("%s %s starts attempt %d of version %d", at, s.title(*e.Task, r), len(r.Attempts), r.Latest().Version)
 	case e.Type == ledger.RunRetrying:

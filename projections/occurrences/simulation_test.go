@@ -1,18 +1,15 @@
 package occurrences
 
 import (
-	"bytes"
-	"cmp"
+	"encoding/json"
 	"flag"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
-
+	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
@@ -21,16 +18,15 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the simulation")
 	seeds     = flag.Uint64("seeds", 100, "how many seeds to simulate")
+	trace     = flag.Bool("events", false, "log each event of the simulation")
 )
 
-// TestSimulation plays random commands, crashes between any two frames, and
-// steps of the clock. A referee that knows only the log checks the promises.
+// TestSimulation plays random commands, crashes between any two frames,
+// restores, and a clock that steps and jumps. A referee that knows only the log
+// checks the promises.
 func TestSimulation(t *testing.T) {
-	all := []uint64{1148, 1364} // an edit at the very instant at which a skipped range ends
 	for i := range *seeds {
-		all = append(all, *firstSeed+i)
-	}
-	for _, seed := range all {
+		seed := *firstSeed + i
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			simulate(t, seed)
@@ -40,204 +36,250 @@ func TestSimulation(t *testing.T) {
 
 func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
 
-func simulate(t *testing.T, seed uint64) {
-	w := newWorld(t, seed, time.Date(2027, 1, 4, 10, 0, 0, 0, time.UTC))
-	ref := &referee{t: t, tasks: map[uuid.UUID]*watched{}, started: map[ledger.Ticket]bool{}}
-	performed := map[ledger.Ticket]bool{}
-	w.written, w.self.Local = ref.read, seed%2 == 0
-	w.behave = func(g ledger.Grant) (time.Duration, ledger.Finding) {
-		if performed[g.Ticket] || !ref.started[g.Ticket] {
-			t.Fatalf("%v was granted twice, or is not in the log", g.Ticket)
-		}
-		performed[g.Ticket] = true
-		return pick(w, 0, time.Second, 3*time.Second, 20*time.Second), ledger.Finding{Ending: task.Ending{Status: pick(w, task.Succeeded, task.Succeeded, task.Failed, task.TimedOut)}}
-	}
-	w.boot()
-	w.crashes = func() bool { return w.random.IntN(150) == 0 }
-	for range 120 {
-		w.act(ref)
-	}
-
-	// In calm weather everything comes to an outcome.
-	w.crashes, w.mute, w.slow = nil, false, false
-	w.pass(&ledger.Command{Queue: &ledger.Queue{Name: task.DefaultQueue}})
-	for _, live := range slices.Collect(w.state.Tasks(ledger.Filter{})) {
-		w.pass(control(ledger.Delete, live, nil))
-	}
-	w.wait(2 * time.Minute)
-	for left := range w.state.Tasks(ledger.Filter{Hidden: true}) {
-		t.Errorf("the task %s is left, with runs %+v", left.Title(), left.Open)
-	}
-	if len(w.d.flights)+len(w.d.routes.byKey)+w.d.due.Len() > 0 {
-		t.Errorf("the dispatcher still holds %d flights, %d routes and %d timers", len(w.d.flights), len(w.d.routes.byKey), w.d.due.Len())
-	}
-	ref.closeBooks()
+type simulation struct {
+	*world
+	ref       *referee
+	performed map[ledger.Ticket]bool
+	// ahead is how wrong the wall clock is.
+	ahead time.Duration
+	// backup counts the frames of the latest one.
+	backup int
+	// Values that are large, and bursts, slow every replay down, so only some seeds have them.
+	large, bursts, calm bool
 }
 
-func (w *world) act(ref *referee) {
-	name := pick(w, "a", "b", "c")
+func simulate(t *testing.T, seed uint64) {
+	s := &simulation{
+		world: newWorld(t, seed, time.Date(2027, 1, 4, 10, 0, 0, 0, time.UTC)), ref: newReferee(t), performed: map[ledger.Ticket]bool{},
+		large: seed%20 == 3, bursts: seed%20 == 4,
+	}
+	s.written, s.behave = s.read, s.attempt
+	s.self.Local, s.self.Requests = seed%2 == 0, 300
+	s.boot()
+	s.pass(addMember())
+	s.setCalendar()
+	s.backup = len(s.log)
+	s.crashes = func() bool { return s.random.IntN(150) == 0 }
+	for range 100 {
+		s.act()
+	}
+	s.calmDown()
+	s.ref.closeBooks()
+}
+
+func (s *simulation) read(p ledger.Placed) {
+	if *trace {
+		s.t.Logf("%s %.700s", p.Event.Time, must(json.Marshal(p.Event)))
+	}
+	s.ref.read(p)
+}
+
+func (s *simulation) attempt(g ledger.Grant) (time.Duration, ledger.Finding) {
+	if s.performed[g.Ticket] || !s.ref.started[g.Ticket] {
+		s.t.Fatalf("%v was granted twice, or is not in the log", g.Ticket)
+	}
+	s.performed[g.Ticket] = true
+	ending := task.Ending{Status: pick(s.world, task.Succeeded, task.Succeeded, task.Failed, task.TimedOut)}
+	if s.calm {
+		ending.Status = task.Succeeded
+	} else if s.large && ending.Status == task.Failed {
+		ending.Reason = strings.Repeat("<\x00", 50_000)
+	}
+	return pick(s.world, 0, time.Second, 3*time.Second, 20*time.Second), ledger.Finding{Ending: ending}
+}
+
+// calmDown ends all faults and deletes every task, after which everything must come to an outcome.
+func (s *simulation) calmDown() {
+	s.crashes, s.mute, s.slow, s.stall, s.calm = nil, false, false, "", true
+	s.pass(&ledger.Command{Release: &ledger.Release{}})
+	s.pass(&ledger.Command{Queue: &ledger.Queue{Name: task.DefaultQueue}})
+	s.pass(&ledger.Command{User: &ledger.UserCommand{ID: member, Role: account.Operator, MaxLogBytes: new(int64(0))}})
+	s.correctClock()
+	for _, live := range slices.Collect(s.state.Tasks(ledger.Filter{})) {
+		s.pass(control(ledger.Delete, live, nil))
+	}
+	s.wait(50 * 24 * time.Hour) // a notice's retry may have been planned on a wrong clock
+	for left := range s.state.Tasks(ledger.Filter{Hidden: true}) {
+		s.t.Errorf("the task %s is left, with runs %+v", left.Title(), left.Open)
+	}
+	if d := s.d; len(d.flights)+len(d.routes.byKey)+d.due.Len() > 0 {
+		s.t.Errorf("the dispatcher still holds %d flights, %d routes and %d timers", len(d.flights), len(d.routes.byKey), d.due.Len())
+	}
+}
+
+func (s *simulation) act() {
+	w := s.world
+	name := pick(w, "every", "member", "once", "cron", "loop")
 	t := w.task(name)
-	switch n := w.random.IntN(24); {
+	switch n := w.random.IntN(30); {
 	case t == nil || n < 2:
-		when := fmt.Sprintf(`{"every": "%ds"}`, pick(w, 2, 5, 7))
-		if name == "c" {
-			when = fmt.Sprintf(`{"at": %q}`, w.now.Add(pick(w, -time.Minute, time.Second, 9*time.Second)))
-		}
-		c, err := w.put(name, fmt.Sprintf(
-			`{"schedule": %s, "overlap": %q, "catch_up": %q, "on_lost": %q, "on_failure": %q, "jitter": %q, "catch_up_window": %q, "retry": {"max_attempts": %d, "backoff": "2s"}}`,
-			when, pick(w, "skip", "queue", "allow", "replace"), pick(w, "latest", "all", "none"), pick(w, "retry", "fail"),
-			pick(w, "continue", "continue", "pause"), pick(w, "", "3s"), pick(w, "", "30s"), pick(w, 1, 3)))
-		if err != nil {
-			w.t.Fatal(err)
-		}
-		w.pass(c)
+		s.save(name)
 	case n < 7:
 		w.pass(control(pick(w, ledger.Pause, ledger.Resume, ledger.Resume, ledger.RunNow, ledger.Resume, ledger.Delete), t, nil))
-	case n == 7 && len(t.Open) > 0:
-		w.pass(control(ledger.Cancel, t, pick(w, t.Open...)))
-	case n == 8 && ref.tasks[t.ID].failure.Event != nil:
-		p := ref.tasks[t.ID].failure
-		c := control(ledger.Retry, t, p.Event.Run)
-		c.Control.Record = p.Pos
-		w.pass(c)
-	case n == 9:
-		w.now = w.now.Add(pick(w, -20*time.Second, -time.Second, 4*time.Second, 100*time.Second))
-	case n == 10:
-		w.elapse(pick(w, 0, 3*time.Second, 90*time.Second))
-		w.boot()
-	case n == 11:
-		w.slow, w.mute = w.random.IntN(3) == 0, !w.self.Local && w.random.IntN(3) == 0
-	case n == 12:
-		w.pass(&ledger.Command{Queue: &ledger.Queue{Name: task.DefaultQueue, Concurrency: pick(w, 0, 0, 2), Paused: w.random.IntN(4) == 0}})
-	case n == 13:
-		if !bytes.Equal(w.snapshot(w.state), w.snapshot(w.replay())) {
-			w.t.Fatal("a replay of the log gives another state than the writer has")
+	case n < 10:
+		s.steer(t)
+	case n < 14:
+		s.administer()
+	case n < 20:
+		s.mishap()
+	case n == 20:
+		w.checkReplay()
+	default:
+		w.wait(pick(w, 300*time.Millisecond, 2*time.Second, 8*time.Second, 20*time.Second))
+	}
+}
+
+func (s *simulation) save(name string) {
+	w := s.world
+	when := fmt.Sprintf(`{"every": "%ds", "start": "2027-01-04"}`, pick(w, 3, 5, 7))
+	switch name {
+	case "once":
+		when = fmt.Sprintf(`{"at": %q}`, w.believed().Add(pick(w, -time.Minute, time.Second, 9*time.Second, time.Hour)))
+	case "cron":
+		when = `{"cron": "* * * * *", "timezone": "Europe/Lisbon", "calendar": "days", "start": "2027-01-04"}`
+	case "loop":
+		when = `{"after_finish": "6s"}`
+	}
+	notify := pick(w, "null", `{"url": "http://pager.invalid/"}`)
+	if s.large && name == "once" {
+		notify = fmt.Sprintf(`{"url": "http://pager.invalid/?%s"}`, strings.Repeat("&", 200_000))
+	}
+	w.pass(must(w.put(name, fmt.Sprintf(`{"schedule": %s, "overlap": %q, "catch_up": %q, "on_lost": %q, "on_failure": %q, "jitter": %q,
+		"catch_up_window": %q, "retry": {"max_attempts": %d, "backoff": "2s"}, "notify": %s}`,
+		when, pick(w, "skip", "queue", "allow", "replace"), pick(w, "latest", "all", "none"), pick(w, "retry", "fail"),
+		pick(w, "continue", "continue", "pause"), pick(w, "", "3s"), pick(w, "", "30s"), pick(w, 1, 3), notify))))
+}
+
+func (s *simulation) steer(t *task.Task) {
+	w := s.world
+	switch failure := s.ref.tasks[t.ID].failure; pick(w, ledger.Cancel, ledger.Retry, ledger.Backfill) {
+	case ledger.Cancel:
+		if len(t.Open) > 0 {
+			w.pass(control(ledger.Cancel, t, pick(w, t.Open...)))
+		}
+	case ledger.Retry:
+		if failure.Event != nil {
+			c := control(ledger.Retry, t, failure.Event.Run)
+			c.Control.Record = failure.Pos
+			w.pass(c)
 		}
 	default:
-		w.wait(pick(w, 300*time.Millisecond, 2*time.Second, 8*time.Second))
+		s.backfill(t)
 	}
 }
 
-// referee follows the log with a model of its own.
-type referee struct {
-	t       *testing.T
-	tasks   map[uuid.UUID]*watched
-	started map[ledger.Ticket]bool
+func (s *simulation) backfill(t *task.Task) {
+	plan, now := must(s.state.PastScheduleOf(t)), s.believed()
+	c := control(ledger.Backfill, t, nil)
+	for _, from := range []task.Instant{now.Add(-90 * time.Second), now.Add(-15 * time.Second)} {
+		count, last := plan.Span(from.Time(), from.Add(15*time.Second).Time())
+		if count > 0 && !plan.AfterFinish() {
+			first := task.Found(plan.Next((from - 1).Time()))
+			c.Control.Ranges = append(c.Control.Ranges, ledger.Range{Span: task.Span{From: first, To: task.At(last)}, Count: count})
+		}
+	}
+	s.pass(c)
 }
 
-type watched struct {
-	spec            task.Spec
-	version         uint32
-	paused, deleted bool
-	running         int
-	// forced holds the runs that were asked for during the current pause.
-	forced  map[uuid.UUID]bool
-	eras    []*era
-	failure ledger.Placed
+func (s *simulation) setCalendar() {
+	spec := schedule.CalendarSpec{Dates: []string{"2030-01-01", pick(s.world, "2027-01-04", "2027-01-05", "2027-01-06", "2027-01-07")}}
+	s.pass(&ledger.Command{Calendar: &ledger.SavedCalendar{Name: "days", Spec: spec}})
 }
 
-// era is the life of one schedule.
-type era struct {
-	version uint32
-	// The due times are first, and then one every period if that is not zero. All up to end are owed an outcome.
-	first, period, end task.Instant
-	outcomes           map[uuid.UUID]*task.Run
+func (s *simulation) administer() {
+	w := s.world
+	switch w.random.IntN(5) {
+	case 0:
+		q := &ledger.Queue{Name: task.DefaultQueue, Concurrency: pick(w, 0, 0, 2), Paused: w.random.IntN(4) == 0}
+		q.Owners = pick(w, nil, []account.ID{member})
+		w.pass(&ledger.Command{Queue: q})
+	case 1:
+		s.setCalendar()
+	case 2:
+		u := &ledger.UserCommand{ID: member, Disabled: new(w.random.IntN(4) == 0)}
+		u.Role = pick(w, account.Member, account.Member, account.Operator, account.Auditor)
+		u.MaxLogBytes, u.MaxBytes = new(pick[int64](w, 0, 20_000)), new(pick[int64](w, 0, 2000))
+		w.pass(&ledger.Command{User: u})
+	case 3:
+		s.backup = len(w.log)
+	default:
+		if s.bursts {
+			c := must(w.put("", fmt.Sprintf(`{"schedule": {"at": %q}}`, w.believed().Add(2*time.Second))))
+			c.Saves = slices.Repeat(c.Saves, 200)
+			w.pass(c)
+		}
+	}
 }
 
-func (ref *referee) read(p ledger.Placed) {
-	e := p.Event
-	if e.Task == nil {
+func (s *simulation) mishap() {
+	w := s.world
+	switch w.random.IntN(8) {
+	case 0:
+		w.now = w.now.Add(pick(w, -20*time.Second, -time.Second, 4*time.Second, 50*time.Second))
+		w.pass(nil)
+	case 1:
+		w.elapse(pick(w, 0, 3*time.Second, 90*time.Second))
+		w.boot()
+	case 2, 3:
+		w.slow, w.mute = w.random.IntN(3) == 0, !w.self.Local && w.random.IntN(3) == 0
+		w.stall = pick(w, "", "", "", "the server's disk was full")
+	case 4:
+		s.restoreAndRelease()
+	case 5:
+		s.jumpClock()
+	default:
+		s.correctClock()
+	}
+}
+
+// restoreAndRelease loses all since the backup. What ran since may run again, so the referee starts over too.
+func (s *simulation) restoreAndRelease() {
+	if s.ahead != 0 {
+		return // what an admin skips after a restore stays skipped, whatever the clock does
+	}
+	s.restore(s.backup)
+	s.ref, s.performed = newReferee(s.t), map[ledger.Ticket]bool{}
+	for _, f := range s.log {
+		for _, p := range must(f.Events("")) {
+			s.ref.read(p)
+		}
+	}
+	s.boot()
+	s.wait(2 * time.Second)
+	for s.state.Restored {
+		s.pass(&ledger.Command{Release: &ledger.Release{Skip: s.random.IntN(2) == 0}})
+	}
+}
+
+func (s *simulation) jumpClock() {
+	if s.ahead != 0 {
 		return
 	}
-	if ref.tasks[*e.Task] == nil {
-		ref.tasks[*e.Task] = &watched{forced: map[uuid.UUID]bool{}}
+	s.ahead = pick(s.world, 3*24*time.Hour, 40*24*time.Hour)
+	s.now = s.now.Add(s.ahead)
+	switch s.random.IntN(8) {
+	case 0:
+		s.wait(6 * time.Minute)
+	case 1, 2, 3:
+		s.boot()
 	}
-	m := ref.tasks[*e.Task]
-	if n := len(m.eras); n > 0 && (e.Type == ledger.TaskDeleted || e.Saved != nil && e.Clock != nil) {
-		m.eras[n-1].end = e.Time
-	}
-	switch r := e.Run; e.Type {
-	case ledger.TaskCreated, ledger.TaskUpdated:
-		if m.spec, m.version = e.Saved.Spec.Spec(), e.Saved.Version; e.Clock != nil {
-			period, _ := schedule.ParseDuration(cmp.Or(m.spec.Schedule.Every, "0s"))
-			m.eras = append(m.eras, &era{version: m.version, first: e.Clock.Next, period: task.Instant(period.Microseconds()), outcomes: map[uuid.UUID]*task.Run{}})
-		}
-	case ledger.TaskPaused, ledger.TaskResumed:
-		m.paused = e.Type == ledger.TaskPaused
-		clear(m.forced)
-	case ledger.TaskDeleted:
-		m.deleted = true
-	case ledger.RunRequested:
-		m.forced[r.ID] = m.paused
-	case ledger.RunStarted:
-		ref.checkStart(m, e)
-	case ledger.RunRetrying:
-		m.running--
-	case ledger.RunFinished:
-		ref.checkOutcome(m, p)
+	s.wait(8 * time.Second)
+	const retention = 30 * 24 * time.Hour
+	if cutoff, right := s.state.Cutoff(s.believed(), retention), s.now.Add(-s.ahead-retention); cutoff > right.Add(2*time.Minute) {
+		s.t.Fatalf("history up to %s would expire, but only that up to %s is old enough", cutoff, right)
 	}
 }
 
-func (ref *referee) checkStart(m *watched, e *ledger.Event) {
-	r := e.Run
-	ticket := ledger.Ticket{Run: r.ID, Attempt: len(r.Attempts)}
-	for complaint, broken := range map[string]bool{
-		"started twice":                  ref.started[ticket],
-		"started early":                  e.Time < r.At && len(r.Attempts) == 1 && !r.Reopened,
-		"started after a delete":         m.deleted,
-		"started during a pause":         m.paused && !m.forced[r.ID],
-		"started an old version":         r.Latest().Version != m.version,
-		"started for an edited schedule": len(r.Attempts) == 1 && !r.Reopened && r.Trigger.Scheduled() && r.Version < m.eras[len(m.eras)-1].version,
-		"overlaps another":               m.running > 0 && m.spec.Overlap != task.OverlapAllow,
-	} {
-		if broken {
-			ref.t.Fatalf("at %s a run %s: %+v", e.Time, complaint, r)
-		}
-	}
-	ref.started[ticket] = true
-	m.running++
-	if e.Rest != nil {
-		m.forced[e.Rest.ID] = m.forced[r.ID]
-	}
-}
-
-func (ref *referee) checkOutcome(m *watched, p ledger.Placed) {
-	r := p.Event.Run
-	if len(r.Attempts) > r.Base && r.Latest().Record == 0 {
-		m.running-- // this event ends the attempt
-	}
-	if r.Status.Failure() {
-		m.failure = p
-	}
-	if !r.Trigger.Scheduled() {
+func (s *simulation) correctClock() {
+	if s.ahead == 0 {
 		return
 	}
-	for _, era := range slices.Backward(m.eras) {
-		if era.version <= r.Version {
-			if era.outcomes[r.ID] != nil && !r.Reopened {
-				ref.t.Fatalf("a run has two outcomes: %+v", r)
-			}
-			era.outcomes[r.ID] = r
-			return
-		}
+	s.now, s.ahead, s.stall = s.now.Add(-s.ahead), 0, ""
+	if s.random.IntN(2) == 0 {
+		s.boot()
 	}
-}
-
-// closeBooks checks that each due time has exactly one outcome.
-func (ref *referee) closeBooks() {
-	for _, m := range ref.tasks {
-		for _, era := range m.eras {
-			runs := slices.SortedFunc(maps.Values(era.outcomes), func(a, b *task.Run) int { return cmp.Compare(a.At, b.At) })
-			next := era.first
-			for _, r := range runs {
-				if r.At != next || r.Last() != r.At+era.period*task.Instant(r.Times()-1) {
-					ref.t.Fatalf("the next due time is %s, but the next outcome is %+v", next, r)
-				}
-				next = r.Last() + cmp.Or(era.period, math.MaxInt64/2)
-			}
-			if next <= era.end {
-				ref.t.Fatalf("the due time %s has no outcome; its schedule lasted until %s", next, era.end)
-			}
-		}
+	s.wait(2 * time.Second)
+	for t := range s.state.Tasks(ledger.Filter{Status: task.Active}) {
+		s.ref.checkAwake(t, s.now)
 	}
 }

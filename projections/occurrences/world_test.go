@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/due"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
@@ -21,8 +24,11 @@ import (
 type world struct {
 	t      testing.TB
 	random *rand.Rand
+	// now is what the wall clock reads. The writer acts on what clock makes of it.
 	now    task.Instant
 	uptime time.Duration
+	clock  *clock.Clock
+	jumped time.Duration
 
 	log   []*eventlog.Frame
 	state *ledger.State
@@ -33,13 +39,16 @@ type world struct {
 	// written sees each event once it is in the log.
 	written func(ledger.Placed)
 	// crashes, when set, says before each frame whether the writer dies instead.
-	crashes func() bool
+	crashes      func() bool
+	expectFaults bool
 
 	self ledger.Executor
 	// mute executors say nothing, though their jobs go on. Slow ones claim only when told to.
 	mute, slow bool
-	offers     []ledger.Ticket
-	jobs       []job
+	// stall, when set, is why the writer may start nothing.
+	stall  string
+	offers []ledger.Ticket
+	jobs   []job
 	// behave decides how long an attempt takes and how it ends.
 	behave func(ledger.Grant) (time.Duration, ledger.Finding)
 }
@@ -88,6 +97,12 @@ func (w *world) boot() {
 		w.self.ID, w.jobs = fmt.Sprint("x", len(w.log)), nil
 	}
 	w.tx = &ledger.Tx{State: w.state, Random: w.random, Observe: func(*ledger.Event, *task.Task, *task.Task) {}}
+	w.tx.Failed = func(fault error, stack []byte) {
+		if !w.expectFaults {
+			w.t.Fatalf("%v\n%s", fault, stack)
+		}
+	}
+	w.clock, w.jumped = clock.New(func() time.Time { return w.now.Time() }, func() time.Duration { return w.uptime }, func(string) {}), 0
 	w.begin()
 	w.tx.TakeOver("node")
 	w.d = TakeOver(w.tx, func() time.Duration { return w.uptime }, w.self.Local)
@@ -98,7 +113,27 @@ func (w *world) boot() {
 func (w *world) begin() {
 	w.batch = new(eventlog.Batch)
 	w.batch.Reset(w.state.Seq)
-	w.tx.Now, w.tx.Journal = w.now, w.batch
+	reading := w.clock.Read()
+	w.tx.Now, w.tx.Journal = task.At(reading.Now), w.batch
+	if reading.Jumped != w.jumped {
+		w.tx.Jumped(reading.Jumped - w.jumped)
+	}
+	w.jumped = reading.Jumped
+}
+
+// believed is the time that the writer acts on.
+func (w *world) believed() task.Instant { return task.At(w.clock.Now()) }
+
+// restore goes back to a backup of the log's first frames.
+func (w *world) restore(frames int) {
+	w.log, w.jobs, w.offers = w.log[:frames:frames], nil, nil
+	w.self.ID += "r"
+	s, batch := w.replay(), new(eventlog.Batch)
+	batch.Reset(s.Seq)
+	e := &ledger.Event{V: ledger.Format, Type: ledger.LogRestored, Time: w.now, Outage: &ledger.Outage{From: s.Alive, To: w.now}}
+	batch.Append(e, 0)
+	eventlog.Seal(s, batch.Frames()[0], "restore", w.now)
+	w.log = append(w.log, batch.Frames()[0])
 }
 
 // commit reports whether the writer survived.
@@ -108,7 +143,10 @@ func (w *world) commit() bool {
 			w.boot()
 			return false
 		}
-		eventlog.Seal(w.state, f, "writer", w.now)
+		if len(f.Data) > 1<<20 {
+			w.t.Fatalf("NATS refuses a frame of %d bytes, and would for ever", len(f.Data))
+		}
+		eventlog.Seal(w.state, f, "writer", w.tx.Now)
 		w.log = append(w.log, f)
 		events, err := f.Events("")
 		if err != nil {
@@ -146,7 +184,7 @@ func (w *world) pass(c *ledger.Command) (result ledger.Result) {
 		orders = w.d.Update(u)
 	}
 	heard := len(w.offers)
-	if w.sleep = w.d.Advance(true); !w.commit() {
+	if w.sleep = w.d.Advance(w.stall); !w.commit() {
 		return ledger.Result{}
 	}
 	w.d.Orders(func(string, *ledger.ExecutorOrders) {})
@@ -195,13 +233,11 @@ func (w *world) wait(d time.Duration) {
 		if w.sleep < maxSleep || len(w.d.offers) > 0 || w.mute && len(w.d.flights) > 0 {
 			step = min(step, w.sleep)
 		}
-		for _, q := range []*due.Queue{&w.d.due, &w.d.alarms} {
-			if e, ok := q.First(); ok {
-				step = min(step, task.Instant(e.At).Sub(w.now))
-			}
+		if w.believed() != w.now {
+			step = min(step, time.Second)
 		}
-		for _, p := range w.d.notices {
-			step = min(step, p.until-w.uptime)
+		if !w.state.Restored && w.stall == "" {
+			step = min(step, w.untilTimer())
 		}
 		for _, j := range w.jobs {
 			if j.ends > w.uptime {
@@ -212,23 +248,56 @@ func (w *world) wait(d time.Duration) {
 	}
 }
 
+func (w *world) untilTimer() time.Duration {
+	wait := time.Duration(math.MaxInt64)
+	for _, q := range []*due.Queue{&w.d.due, &w.d.alarms} {
+		if e, ok := q.First(); ok {
+			wait = min(wait, task.Instant(e.At).Sub(w.believed()))
+		}
+	}
+	for _, p := range w.d.notices {
+		wait = min(wait, p.until-w.uptime)
+	}
+	return wait
+}
+
 func (w *world) elapse(d time.Duration) { w.now, w.uptime = w.now.Add(d), w.uptime+d }
 
-func (w *world) task(name string) *task.Task { return w.state.TaskByName(account.Root, name) }
+// member is the first user that is added. The tasks whose names start with "member" are theirs.
+const member account.ID = 1
+
+func ownerOf(name string) account.ID {
+	if strings.HasPrefix(name, "member") {
+		return member
+	}
+	return account.Root
+}
+
+func (w *world) task(name string) *task.Task { return w.state.TaskByName(ownerOf(name), name) }
+
+func addMember() *ledger.Command {
+	return &ledger.Command{User: &ledger.UserCommand{Email: "member@example.com", Role: account.Member}}
+}
 
 // put prepares the command that saves a task, whose action is an HTTP call unless it names one.
 func (w *world) put(name, body string) (*ledger.Command, error) {
-	draft := ledger.Draft{Owner: account.Root, Replaces: w.task(name), Zone: "UTC", Spec: &task.Spec{Name: name}}
+	draft := ledger.Draft{Owner: ownerOf(name), Replaces: w.task(name), Zone: "UTC", Spec: &task.Spec{Name: name}}
 	if err := json.Unmarshal([]byte(body), &draft.Spec); err != nil {
 		w.t.Fatal(err)
 	}
 	if draft.Spec.Action == (task.Action{}) {
 		draft.Spec.Action.HTTP = &task.HTTPAction{URL: "http://receiver.invalid/"}
 	}
-	save, err := w.state.Prepare(&draft, w.now)
+	save, err := w.state.Prepare(&draft, w.believed())
 	return &ledger.Command{Saves: []ledger.Save{save}}, err
 }
 
 func control(verb ledger.Verb, t *task.Task, r *task.Run) *ledger.Command {
 	return &ledger.Command{Control: &ledger.Control{Verb: verb, Task: t.ID, Owner: t.Owner, Run: r}}
+}
+
+func (w *world) checkReplay() {
+	if !bytes.Equal(w.snapshot(w.state), w.snapshot(w.replay())) {
+		w.t.Fatal("a replay of the log gives another state than the writer has")
+	}
 }

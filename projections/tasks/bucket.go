@@ -4,7 +4,6 @@ package tasks
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -26,8 +25,9 @@ const (
 	// checkpoint is the key that holds the last frame whose effects are all in the bucket.
 	checkpoint = prefix + "checkpoint"
 	// markerLife is how long watchers have to see a deletion.
-	markerLife = "1h"
-	batchBytes = 1 << 20
+	markerLife   = "1h"
+	batchBytes   = 1 << 20
+	formatHeader = "Belfry-Format"
 )
 
 // Bucket writes the projection. Only the node that leads uses it.
@@ -37,12 +37,26 @@ type Bucket struct {
 	Pace func()
 }
 
-// Checkpoint returns the last frame that the bucket reflects, or zero. It also
-// witnesses that the log was at least that long.
+// Checkpoint returns the last frame that the bucket reflects, or zero. A bucket
+// of another format reflects none, since its values may be spelled otherwise.
 func Checkpoint(ctx context.Context, b *broker.Broker) (uint64, error) {
+	seq, current, err := readCheckpoint(ctx, b)
+	if !current {
+		return 0, err
+	}
+	return seq, err
+}
+
+// Witnessed returns a frame that the log is known to have reached, or zero.
+func Witnessed(ctx context.Context, b *broker.Broker) (uint64, error) {
+	seq, _, err := readCheckpoint(ctx, b)
+	return seq, err
+}
+
+func readCheckpoint(ctx context.Context, b *broker.Broker) (seq uint64, current bool, err error) {
 	stream, err := b.Ensure(ctx, broker.TasksStream)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	var m *jetstream.RawStreamMsg
 	err = broker.Retry(ctx, func() error {
@@ -50,19 +64,12 @@ func Checkpoint(ctx context.Context, b *broker.Broker) (uint64, error) {
 		return err
 	})
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return 0, nil
+		return 0, false, nil
 	} else if err != nil {
-		return 0, fmt.Errorf("read the bucket's checkpoint: %w", err)
+		return 0, false, fmt.Errorf("read the bucket's checkpoint: %w", err)
 	}
-	seq, _ := strconv.ParseUint(string(m.Data), 10, 64) // a deleted key reads as zero
-	return seq, nil
-}
-
-// Value is what the bucket holds for a task: the task as an auditor sees it.
-func Value(s *ledger.State, t *task.Task) ([]byte, error) {
-	v := s.TaskView(t)
-	v.Spec, v.Warning = v.Redacted(), "" // a warning can change with no event about the task
-	return json.Marshal(&v)
+	seq, _ = strconv.ParseUint(string(m.Data), 10, 64) // a deleted key reads as zero
+	return seq, m.Header.Get(formatHeader) == strconv.Itoa(ledger.Format), nil
 }
 
 // Sync brings the bucket up to a state. However often a task has changed since
@@ -95,18 +102,15 @@ func (b Bucket) Sync(ctx context.Context, s *ledger.State) error {
 		}
 	}
 	for t := range s.Tasks(filter) {
-		value, err := Value(s, t)
-		if err == nil {
-			err = out.add(ctx, &nats.Msg{Subject: TaskPrefix + t.ID.String(), Data: value})
-		}
-		if err != nil {
+		if err := out.add(ctx, &nats.Msg{Subject: TaskPrefix + t.ID.String(), Data: Value(s, t)}); err != nil {
 			return err
 		}
 	}
 	if out.total == 0 && s.ChangeSeq <= done && s.Seq-done < idleFrames && done > 0 {
 		return nil
 	}
-	if err := out.add(ctx, &nats.Msg{Subject: checkpoint, Data: strconv.AppendUint(nil, s.Seq, 10)}); err != nil {
+	format := nats.Header{formatHeader: {strconv.Itoa(ledger.Format)}}
+	if err := out.add(ctx, &nats.Msg{Subject: checkpoint, Header: format, Data: strconv.AppendUint(nil, s.Seq, 10)}); err != nil {
 		return err
 	}
 	return out.flush(ctx)

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 )
 
 // Config says where JetStream is.
@@ -42,6 +43,7 @@ type Broker struct {
 	Conn *nats.Conn
 	JS   jetstream.JetStream
 
+	reads    *semaphore.Weighted
 	replicas int
 	logID    string
 	embedded *embedded
@@ -51,7 +53,7 @@ type Broker struct {
 // Open starts or reaches NATS, and makes the streams that are missing. It makes
 // none on servers that are unfit, or in the place of a log that has been lost.
 func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
-	b = &Broker{replicas: cfg.Replicas, log: cfg.Log}
+	b = &Broker{reads: semaphore.NewWeighted(maxReads), replicas: cfg.Replicas, log: cfg.Log}
 	options := []nats.Option{
 		nats.Name("belfry " + cfg.Name), nats.CustomInboxPrefix(inboxPrefix),
 		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 50*time.Millisecond),

@@ -14,6 +14,8 @@ import (
 const (
 	readBytes = 4 << 20
 	readTime  = 5 * time.Second
+	// maxReads at once cannot pile up the 64 MiB at which NATS drops the connection, which the writer shares.
+	maxReads = 8
 	// MaxRead is the most messages that one Read returns.
 	MaxRead = 2048
 	// MaxBatch is the most messages that JetStream takes in one atomic batch.
@@ -31,6 +33,10 @@ func (b *Broker) Read(ctx context.Context, stream, subject string, from uint64, 
 	patient, cancel := context.WithTimeout(ctx, 3*readTime)
 	defer cancel()
 	err = Retry(patient, func() error {
+		if err := b.reads.Acquire(patient, 1); err != nil {
+			return err
+		}
+		defer b.reads.Release(1)
 		ctx, cancel := context.WithTimeout(patient, readTime)
 		defer cancel()
 		batch, err := jetstreamext.GetBatch(ctx, b.JS, stream, min(limit, MaxRead), options...)

@@ -25,6 +25,8 @@ type Batch struct {
 	frames []*Frame
 	// open holds, by subject, the frames that may still take events.
 	open map[string]*Frame
+	// last is the frame that took the latest event, which line still holds.
+	last *Frame
 
 	line    bytes.Buffer
 	encoder *json.Encoder
@@ -54,7 +56,7 @@ func (b *Batch) Frames() []*Frame { return b.frames }
 // Append adds an event. Changes keep their order with every other event. Run
 // events of different tasks do not depend on each other, so they may join an
 // earlier frame of their subject, which keeps frames few.
-func (b *Batch) Append(e *ledger.Event, after task.Pos) task.Pos {
+func (b *Batch) Append(e *ledger.Event, after task.Pos) (pos task.Pos, size int) {
 	b.line.Reset()
 	if err := b.encoder.Encode(e); err != nil {
 		panic(fmt.Sprintf("an event cannot be encoded: %v", err))
@@ -75,7 +77,19 @@ func (b *Batch) Append(e *ledger.Event, after task.Pos) task.Pos {
 	}
 	f.Data = append(f.Data, b.line.Bytes()...)
 	f.lines++
-	return task.PosOf(f.Seq, f.lines-1)
+	b.last = f
+	return task.PosOf(f.Seq, f.lines-1), b.line.Len()
+}
+
+// Undo takes back the latest Append.
+func (b *Batch) Undo() {
+	f := b.last
+	f.Data = f.Data[:len(f.Data)-b.line.Len()]
+	f.lines--
+	if f.lines == 0 && f == b.frames[len(b.frames)-1] {
+		b.frames = b.frames[:len(b.frames)-1]
+		delete(b.open, f.Subject)
+	}
 }
 
 // Start opens a frame. One that stays empty only shows that the writer lives.

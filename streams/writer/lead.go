@@ -3,9 +3,12 @@ package writer
 import (
 	"context"
 	crand "crypto/rand"
+	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"time"
 
+	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"
@@ -29,15 +32,24 @@ type term struct {
 	batch      eventlog.Batch
 	pass       []*request
 	wrote      time.Time
+	// jumped sums the clock's jumps that the events so far account for.
+	jumped time.Duration
 }
 
 // Append lets the metrics see each event on its way into the batch.
-func (t *term) Append(e *ledger.Event, after task.Pos) task.Pos {
+func (t *term) Append(e *ledger.Event, after task.Pos) (task.Pos, int) {
 	t.cfg.Decided(e)
 	return t.batch.Append(e, after)
 }
 
-func (n *Node) lead(ctx context.Context, solo bool) error {
+func (t *term) Undo() { t.batch.Undo() }
+
+func (n *Node) lead(ctx context.Context, solo bool) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // outside any one decision; nothing of this pass was written
+			n.state, err = n.State().Fork(), fmt.Errorf("the scheduler failed: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	alarm, err := newAlarm()
 	if err != nil {
 		return err
@@ -45,8 +57,15 @@ func (n *Node) lead(ctx context.Context, solo bool) error {
 	defer alarm.close()
 	var seed [32]byte
 	_, _ = crand.Read(seed[:]) // never fails
-	t := &term{Node: n}
-	t.tx = &ledger.Tx{State: n.state, Now: task.At(n.cfg.Now()), Journal: t, Random: rand.NewChaCha8(seed), Observe: func(*ledger.Event, *task.Task, *task.Task) {}}
+	reading := n.cfg.Clock.Read()
+	t := &term{Node: n, jumped: reading.Jumped}
+	t.tx = &ledger.Tx{
+		State: n.state, Now: task.At(reading.Now), Journal: t, Random: rand.NewChaCha8(seed),
+		Observe: func(*ledger.Event, *task.Task, *task.Task) {},
+		Failed: func(fault error, stack []byte) {
+			n.cfg.Logger.Error().Err(fault).Bytes("stack", stack).Msg("a decision failed; its command is refused, or its task stopped")
+		},
+	}
 	t.batch.Reset(n.state.Seq)
 	t.tx.TakeOver(n.cfg.Name)
 	began := time.Now()
@@ -65,10 +84,12 @@ func (n *Node) lead(ctx context.Context, solo bool) error {
 			return eventlog.ErrFenced
 		}
 		// A stop must not cut a commit short and leave its outcome unknown.
+		n.health.begin()
 		wake = t.decide(stopping)
 		if err := t.commit(context.WithoutCancel(ctx)); err != nil || stopping {
 			return err
 		}
+		n.health.end()
 	}
 }
 
@@ -112,8 +133,13 @@ func (t *term) decide(stopping bool) (wake time.Time) {
 		t.pass = append(t.pass, <-t.updates)
 	}
 	began := time.Now()
-	t.tx.Now = task.At(t.cfg.Now())
+	reading := t.cfg.Clock.Read()
+	t.tx.Now = task.At(reading.Now)
 	t.batch.Reset(t.state.Seq)
+	if by := reading.Jumped - t.jumped; by.Abs() > clock.Tolerance {
+		t.tx.Jumped(by)
+	}
+	t.jumped = reading.Jumped
 	pulse := stopping || began.Sub(t.wrote) > pulseGap && t.cfg.Room()
 	for _, r := range t.pass {
 		if c := r.command; c.Executor == nil && c.Inspect == nil {
@@ -126,7 +152,7 @@ func (t *term) decide(stopping bool) (wake time.Time) {
 			r.result.Executor, pulse = t.dispatcher.Update(u), pulse || u.Renew || !u.Local && len(u.Claims)+len(u.Results) > 0
 		}
 	}
-	sleep := t.dispatcher.Advance(!stopping && t.cfg.Room())
+	sleep := t.dispatcher.Advance(t.stall(stopping))
 	for _, r := range t.pass {
 		if q := r.command.Inspect; q != nil {
 			r.result.Report = t.dispatcher.Inspect(q)
@@ -137,6 +163,17 @@ func (t *term) decide(stopping bool) (wake time.Time) {
 	}
 	t.busy.Store(t.dispatcher.Busy())
 	return began.Add(sleep)
+}
+
+// stall says why no run may start now, or "".
+func (t *term) stall(stopping bool) string {
+	switch {
+	case stopping:
+		return "the server was stopping"
+	case !t.cfg.Room():
+		return "the server's disk was full"
+	}
+	return ""
 }
 
 // commit writes the batch, and only then lets readers, callers and executors know of it.
@@ -162,6 +199,7 @@ func (t *term) commit(ctx context.Context) (err error) {
 	if len(t.batch.Frames()) > 0 {
 		t.publish()
 	}
+	t.recorded.Store(int64(t.jumped))
 	t.dispatcher.Orders(func(executor string, orders *ledger.ExecutorOrders) {
 		// Orders are hints, or are repeated in the answer to the next update.
 		_ = runqueue.SendOrders(t.cfg.Log.Broker, executor, orders)

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/streams/broker"
@@ -22,7 +23,8 @@ import (
 // Dispatcher is the scheduling that the writer drives while it leads.
 type Dispatcher interface {
 	// Advance decides what the time calls for, and returns how long to sleep.
-	Advance(starts bool) time.Duration
+	// With a stall, which says why, it starts nothing.
+	Advance(stall string) time.Duration
 	Update(*ledger.ExecutorUpdate) *ledger.ExecutorOrders
 	Inspect(*ledger.Inspect) *ledger.Report
 	Orders(send func(executor string, orders *ledger.ExecutorOrders))
@@ -40,7 +42,7 @@ type Config struct {
 	Follows bool
 	// TakeOver starts the dispatcher. It is nil on a node that never leads.
 	TakeOver func(tx *ledger.Tx, uptime func() time.Duration, solo bool) Dispatcher
-	Now      func() time.Time
+	Clock    *clock.Clock
 	// Witnessed is a sequence that the log is known to have reached.
 	Witnessed uint64
 	// Room reports whether the disk can take new runs.
@@ -65,6 +67,9 @@ type Node struct {
 	leading, busy     atomic.Bool
 	// wanted is the furthest sequence that the log is known to have.
 	wanted atomic.Uint64
+	// recorded sums the jumps of this node's clock that the log accounts for.
+	recorded atomic.Int64
+	health   health
 
 	peers   peers
 	ends    endQuery
@@ -127,6 +132,14 @@ func (n *Node) publish() {
 // Leading reports whether this node is the writer, as far as it knows.
 func (n *Node) Leading() bool { return n.leading.Load() }
 
+// Dated returns the latest state with the time. It reports false while the
+// state has yet to learn of a jump of the clock, and so cannot judge any age.
+func (n *Node) Dated() (*ledger.State, clock.Reading, bool) {
+	reading := n.cfg.Clock.Read()
+	known := n.recorded.Load() == int64(reading.Jumped)
+	return n.State(), reading, known
+}
+
 // Busy reports whether the writer is working off a burst.
 func (n *Node) Busy() bool { return n.busy.Load() }
 
@@ -154,6 +167,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer tick.Stop()
 	for {
 		err := n.step(ctx, solo)
+		n.health.stepped(err)
 		switch {
 		case ctx.Err() != nil:
 			return nil

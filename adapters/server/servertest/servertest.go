@@ -32,6 +32,8 @@ type Server struct {
 	Config server.Config
 	// ahead is how far the server's clock is from the real one. It keeps ticking.
 	ahead atomic.Int64
+	// passed is the part of that which the server takes for time that has really passed.
+	passed atomic.Int64
 }
 
 // Start runs a server with these flags until the test ends.
@@ -51,6 +53,8 @@ func New(t testing.TB, flags ...string) *Server {
 		t.Fatal(err)
 	}
 	s.Config.Now, s.Config.Version, s.Config.HashCost = s.Now, "test", bcrypt.MinCost
+	began := time.Now()
+	s.Config.Uptime = func() time.Duration { return time.Since(began) + time.Duration(s.passed.Load()) }
 	s.Config.Logger = zerolog.New(zerolog.NewTestWriter(t)).Level(zerolog.WarnLevel)
 	t.Cleanup(s.Stop)
 	return s
@@ -81,7 +85,7 @@ func (s *Server) Stallable() sync.Locker {
 	// The writer reads the clock in each pass.
 	stall := new(sync.RWMutex)
 	s.Config.Now = func() time.Time {
-		if _, file, _, _ := runtime.Caller(1); strings.Contains(file, "streams/writer") {
+		if _, file, _, _ := runtime.Caller(2); strings.HasSuffix(file, "streams/writer/lead.go") {
 			stall.RLock()
 			defer stall.RUnlock()
 		}
@@ -93,9 +97,17 @@ func (s *Server) Stallable() sync.Locker {
 // Now is the server's clock.
 func (s *Server) Now() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())).Round(0) }
 
-// Advance steps the server's clock.
+// Advance lets time pass at once.
 func (s *Server) Advance(d time.Duration) {
-	if s.ahead.Add(int64(d)); s.Server != nil {
+	s.ahead.Add(int64(d))
+	s.passed.Add(int64(d))
+	s.Jump(0)
+}
+
+// Jump steps the server's wall clock, with no time passing.
+func (s *Server) Jump(d time.Duration) {
+	s.ahead.Add(int64(d))
+	if s.Server != nil {
 		s.Node.Nudge()
 	}
 }

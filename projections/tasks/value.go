@@ -1,0 +1,47 @@
+package tasks
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/task"
+)
+
+// Value is what the bucket holds for a task: the task as an auditor sees it.
+// One that cannot be stored so must not stop the bucket, and is shown in brief.
+func Value(s *ledger.State, t *task.Task) []byte {
+	value, err := whole(s, t)
+	if err != nil {
+		value, _ = encode(&task.View{ // plain text and numbers
+			ID: t.ID.String(), Number: t.Number, Spec: task.Spec{Name: t.Name()}, Owner: s.OwnerName(t.Owner), Version: t.Version,
+			Status: t.Status(), NextRunAt: t.Due().Time(), Warning: "its definition is left out here: " + err.Error(),
+		})
+	}
+	return value
+}
+
+func whole(s *ledger.State, t *task.Task) (value []byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.New(task.ClipReason(fmt.Sprint(cause)))
+		}
+	}()
+	v := s.TaskView(t)
+	v.Spec, v.Warning = v.Redacted(), "" // a warning can change with no event about the task
+	value, err = encode(&v)
+	if len(value) > ledger.MaxEvent {
+		return nil, errors.New("it is too large for one NATS message")
+	}
+	return value, err
+}
+
+func encode(v *task.View) ([]byte, error) {
+	var text bytes.Buffer
+	out := json.NewEncoder(&text)
+	out.SetEscapeHTML(false) // which would make six bytes of one
+	err := out.Encode(v)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}
