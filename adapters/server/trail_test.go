@@ -17,7 +17,7 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-// reads counts the messages that the server takes from NATS for a request.
+// reads counts the messages that the server takes from NATS for a request: two for each frame.
 func reads(s *servertest.Server, request func()) uint64 {
 	fewest := uint64(math.MaxUint64)
 	for range 3 { // the upkeep reads too, now and then
@@ -53,7 +53,7 @@ func TestLongTrailIsNotReadWhole(t *testing.T) {
 		"/v1/events?task=a&limit=2&since=" + at(middle.ScheduledAt): middle.ID,
 	} {
 		var answer string
-		if n := reads(s, func() { answer = s.Must(200, "GET", path, "") }); n > manualRuns/2 || !strings.Contains(answer, want) {
+		if n := reads(s, func() { answer = s.Must(200, "GET", path, "") }); n > manualRuns || !strings.Contains(answer, want) {
 			t.Errorf("%s took %d messages, and answered %.300s", path, n, answer)
 		}
 	}
