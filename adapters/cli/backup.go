@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/backup"
 	"github.com/belfry/belfry/adapters/client"
-	"github.com/belfry/belfry/adapters/datadir"
+	"github.com/belfry/belfry/adapters/internal/node/backup"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
 	"github.com/belfry/belfry/adapters/server"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/calendarfile"
+	"github.com/belfry/belfry/adapters/internal/files/calendarfile"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
 )

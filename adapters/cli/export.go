@@ -9,7 +9,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
-	"github.com/belfry/belfry/adapters/taskfile"
+	"github.com/belfry/belfry/adapters/internal/files/taskfile"
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/task"
 )

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/crontab"
-	"github.com/belfry/belfry/adapters/jobpath"
-	"github.com/belfry/belfry/adapters/taskfile"
+	"github.com/belfry/belfry/adapters/internal/files/crontab"
+	"github.com/belfry/belfry/adapters/internal/files/jobpath"
+	"github.com/belfry/belfry/adapters/internal/files/taskfile"
 	"github.com/belfry/belfry/domain/schedule"
 )
 

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/textfile"
+	"github.com/belfry/belfry/adapters/internal/files/textfile"
 )
 
 // readText reads a file, or with "-" standard input. Bad bytes are replaced, so

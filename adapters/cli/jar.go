@@ -8,7 +8,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
-	"github.com/belfry/belfry/adapters/taskfile"
+	"github.com/belfry/belfry/adapters/internal/files/taskfile"
 )
 
 type jarCommands struct {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/taskfile"
+	"github.com/belfry/belfry/adapters/internal/files/taskfile"
 	"github.com/belfry/belfry/domain/schedule"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/belfry/belfry/adapters/client"
-	"github.com/belfry/belfry/adapters/datadir"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
 )
 
 // remote is embedded in each command that calls a server.

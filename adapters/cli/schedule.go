@@ -12,8 +12,8 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
-	"github.com/belfry/belfry/adapters/jobpath"
-	"github.com/belfry/belfry/adapters/taskfile"
+	"github.com/belfry/belfry/adapters/internal/files/jobpath"
+	"github.com/belfry/belfry/adapters/internal/files/taskfile"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"

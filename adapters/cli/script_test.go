@@ -13,7 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/belfry/belfry/adapters/jar/jartest"
+	"github.com/belfry/belfry/adapters/server/jartest"
 	"github.com/belfry/belfry/adapters/server/servertest"
 )
 

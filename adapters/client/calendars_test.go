@@ -25,7 +25,9 @@ func TestImportCalendarSendsEveryOption(t *testing.T) {
 		Include: []string{"Cards & gifts"}, Exclude: []string{"Fair"}, Working: []string{"Swap, first"}, Weekend: []string{"fri", "sun"},
 	}
 	const want = "[2131-06-02 2131-06-04] [2131-06-03] [friday sunday] Summer"
-	brief := func(c api.Calendar) string { return fmt.Sprint(c.Dates, c.Working, c.Weekend, " ", c.Names["2131-06-02"]) }
+	brief := func(c api.Calendar) string {
+		return fmt.Sprint(c.Dates, c.Working, c.Weekend, " ", c.Names["2131-06-02"])
+	}
 	got, err := c.ImportCalendar(ctx, "off", file, options)
 	if err != nil || brief(got) != want || !got.Import.DryRun || got.Import.Titles[0].Title != "Fair" {
 		t.Fatalf("got %+v, %v", got, err)

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belfry/belfry/adapters/action"
+	"github.com/belfry/belfry/adapters/internal/action"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/task"
 )

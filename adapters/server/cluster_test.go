@@ -16,9 +16,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/jar/jartest"
 	"github.com/belfry/belfry/adapters/server"
 	"github.com/belfry/belfry/adapters/server/clustertest"
+	"github.com/belfry/belfry/adapters/server/jartest"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"

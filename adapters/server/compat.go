@@ -1,11 +1,11 @@
 package server
 
 import (
-	"github.com/belfry/belfry/adapters/compat"
-	"github.com/belfry/belfry/adapters/compat/chronotask"
-	"github.com/belfry/belfry/adapters/compat/createevent"
-	"github.com/belfry/belfry/adapters/compat/ticktock"
-	"github.com/belfry/belfry/adapters/rest"
+	"github.com/belfry/belfry/adapters/internal/frontend/compat"
+	"github.com/belfry/belfry/adapters/internal/frontend/compat/chronotask"
+	"github.com/belfry/belfry/adapters/internal/frontend/compat/createevent"
+	"github.com/belfry/belfry/adapters/internal/frontend/compat/ticktock"
+	"github.com/belfry/belfry/adapters/internal/frontend/rest"
 )
 
 // CompatFlags is the settings of the compatible routes.

@@ -6,14 +6,15 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/belfry/belfry/adapters/action"
-	"github.com/belfry/belfry/adapters/command"
-	"github.com/belfry/belfry/adapters/executor"
-	"github.com/belfry/belfry/adapters/jar"
-	"github.com/belfry/belfry/adapters/publish"
-	"github.com/belfry/belfry/adapters/sandbox"
-	"github.com/belfry/belfry/adapters/webhook"
+	"github.com/belfry/belfry/adapters/internal/action"
+	"github.com/belfry/belfry/adapters/internal/action/command"
+	"github.com/belfry/belfry/adapters/internal/action/executor"
+	"github.com/belfry/belfry/adapters/internal/action/jar"
+	"github.com/belfry/belfry/adapters/internal/action/publish"
+	"github.com/belfry/belfry/adapters/internal/action/sandbox"
+	"github.com/belfry/belfry/adapters/internal/action/webhook"
 	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/blobs"
 )
@@ -45,7 +46,7 @@ func (s *Server) startExecutor(ctx context.Context) error {
 		queues = append(slices.Clip(queues), ledger.NoticeQueue)
 	}
 	x, err := executor.New(ctx, executor.Config{
-		Executor: ledger.Executor{
+		Executor: protocol.Executor{
 			ID: cfg.NodeName + "/" + s.Node.ID, Node: cfg.NodeName, Queues: queues,
 			Processes: cfg.MaxProcesses, Requests: cfg.MaxRequests, Local: s.Log.Embedded(),
 		},

@@ -13,7 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/belfry/belfry/adapters/datadir"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"

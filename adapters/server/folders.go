@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
-	"github.com/belfry/belfry/adapters/sandbox"
+	"github.com/belfry/belfry/adapters/internal/action/sandbox"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belfry/belfry/adapters/action"
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/action"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"

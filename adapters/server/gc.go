@@ -20,11 +20,11 @@ const (
 
 	largeHeap = 256 << 20
 
-	// What the process allocates in one glance tells whether it is in a rush, calm or idle.
-	glance    = 100 * time.Millisecond
-	rushBytes = 8 << 20
-	calmBytes = 512 << 10
-	idleBytes = 256 << 10
+	// What the process allocates in one glance tells whether it is in a burst, calm or idle.
+	glance     = 100 * time.Millisecond
+	burstBytes = 8 << 20
+	calmBytes  = 512 << 10
+	idleBytes  = 256 << 10
 )
 
 // releaseAfter is the idleness at which a large heap's spare memory goes back
@@ -34,9 +34,9 @@ var releaseAfter = []time.Duration{2 * time.Second, 15 * time.Second, 150 * time
 // starting counts the servers of this process that are loading their data.
 var starting atomic.Int32
 
-// TuneGC gives the whole process a headroom of 128 MiB or two fifths of its live
+// tuneGC gives the whole process a headroom of 128 MiB or two fifths of its live
 // heap, whichever is more, and gives that back when idle. Setting GOGC turns it off.
-func TuneGC() {
+func tuneGC() {
 	if os.Getenv("GOGC") == "" {
 		retune(0)
 		go collectInLulls()
@@ -66,20 +66,20 @@ func retune(current int) {
 
 func allocated() uint64 { return runtimeMetric("/gc/heap/allocs:bytes") }
 
-// collectInLulls collects when a rush has ended, so that the next one finds its
+// collectInLulls collects when a burst has ended, so that the next one finds its
 // headroom whole, and gives memory back when the process stays idle.
 func collectInLulls() {
 	var idle time.Duration
-	last, rushed := allocated(), false
+	last, inBurst := allocated(), false
 	for range time.Tick(glance) {
 		grown := allocated() - last
-		last, rushed = last+grown, rushed || grown > rushBytes
+		last, inBurst = last+grown, inBurst || grown > burstBytes
 		if idle += glance; grown > idleBytes {
 			idle = 0
 		}
 		switch {
-		case rushed && grown < calmBytes:
-			if rushed = false; runtimeMetric("/memory/classes/heap/objects:bytes") > liveHeap()+minHeadroom/4 {
+		case inBurst && grown < calmBytes:
+			if inBurst = false; runtimeMetric("/memory/classes/heap/objects:bytes") > liveHeap()+minHeadroom/4 {
 				runtime.GC()
 			}
 		case slices.Contains(releaseAfter, idle) && liveHeap() > largeHeap:

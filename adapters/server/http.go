@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/belfry/belfry/adapters/rest"
-	"github.com/belfry/belfry/adapters/web"
+	"github.com/belfry/belfry/adapters/internal/frontend/rest"
+	"github.com/belfry/belfry/adapters/internal/frontend/web"
 )
 
 // listen takes the port first, so that a clash is known before a long replay.

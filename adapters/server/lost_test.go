@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/belfry/belfry/adapters/datadir"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
 	"github.com/belfry/belfry/adapters/server"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/problem"

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/belfry/belfry/adapters/natsapi"
+	"github.com/belfry/belfry/adapters/internal/frontend/natsapi"
 	"github.com/belfry/belfry/streams/broker"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/belfry/belfry/adapters/backup"
-	"github.com/belfry/belfry/adapters/datadir"
-	"github.com/belfry/belfry/adapters/vault"
+	"github.com/belfry/belfry/adapters/internal/node/backup"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
+	"github.com/belfry/belfry/adapters/internal/node/vault"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/service"
 	"github.com/belfry/belfry/adapters/server/servertest"
-	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/blobs"

@@ -15,13 +15,14 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/belfry/belfry/adapters/action"
-	"github.com/belfry/belfry/adapters/datadir"
-	"github.com/belfry/belfry/adapters/metrics"
-	"github.com/belfry/belfry/adapters/service"
-	"github.com/belfry/belfry/adapters/upkeep"
-	"github.com/belfry/belfry/adapters/vault"
+	"github.com/belfry/belfry/adapters/internal/action"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
+	"github.com/belfry/belfry/adapters/internal/node/metrics"
+	"github.com/belfry/belfry/adapters/internal/node/upkeep"
+	"github.com/belfry/belfry/adapters/internal/node/vault"
+	"github.com/belfry/belfry/adapters/internal/service"
 	"github.com/belfry/belfry/domain/clock"
+	"github.com/belfry/belfry/domain/dispatch"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/projections/occurrences"
@@ -139,7 +140,7 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 	}
 	if s.cfg.has(roleScheduler) {
 		cfg.TakeOver = func(tx *ledger.Tx, uptime func() time.Duration, solo bool) writer.Dispatcher {
-			return occurrences.TakeOver(tx, uptime, solo)
+			return dispatch.TakeOver(tx, new(occurrences.Stream), uptime, solo)
 		}
 	}
 	if cfg.Witnessed, err = tasks.Witnessed(ctx, s.Log.Broker); err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/belfry/belfry/adapters/datadir"
-	"github.com/belfry/belfry/adapters/vault"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
+	"github.com/belfry/belfry/adapters/internal/node/vault"
 	"github.com/belfry/belfry/streams/broker"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/service"
 	"github.com/belfry/belfry/adapters/server/servertest"
-	"github.com/belfry/belfry/adapters/service"
 	"github.com/belfry/belfry/domain/task"
 )
 

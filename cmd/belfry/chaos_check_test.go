@@ -10,6 +10,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"
@@ -61,7 +62,7 @@ func checkChaos(t *testing.T, url string, load *chaosLoad) string {
 		attempts: map[chaosAttempt]task.RunStatus{}, totals: map[task.RunStatus]int64{},
 	}
 	var open []string
-	for deadline := time.Now().Add(ledger.Lease + 2*servertest.Patience); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(protocol.Lease + 2*servertest.Patience); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
 		end, err := nats.State(t.Context(), broker.LogStream)
 		if err == nil {
 			err = eventlog.Log{Broker: nats}.Scan(t.Context(), b.seq+1, end.LastSeq, b.readFrame)

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/belfry/belfry/adapters/jar/jartest"
+	"github.com/belfry/belfry/adapters/server/jartest"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/task"
 )

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/jar/jartest"
+	"github.com/belfry/belfry/adapters/server/jartest"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/task"
 )

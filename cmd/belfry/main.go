@@ -5,12 +5,10 @@ import (
 	"os"
 
 	"github.com/belfry/belfry/adapters/cli"
-	"github.com/belfry/belfry/adapters/sandbox"
 	"github.com/belfry/belfry/adapters/server"
 )
 
 func main() {
-	sandbox.Supervise()
-	server.TuneGC()
+	server.InitProcess()
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/belfry/belfry/adapters/jar/jartest"
 	"github.com/belfry/belfry/adapters/server/clustertest"
+	"github.com/belfry/belfry/adapters/server/jartest"
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/task"
 )

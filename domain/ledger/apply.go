@@ -102,7 +102,7 @@ func (s *State) applyGlobal(e *Event, pos task.Pos) error {
 func Fold(old *task.Task, e *Event, pos task.Pos) *task.Task {
 	var t *task.Task
 	if old == nil {
-		t = &task.Task{ID: *e.Task, Created: e.Time, Life: task.Unlived, Internal: e.Type == NoticeSent}
+		t = &task.Task{ID: *e.Task, Created: e.Time, Life: task.NoActivity, Internal: e.Type == NoticeSent}
 	} else {
 		t = new(*old)
 	}
@@ -117,7 +117,7 @@ func Fold(old *task.Task, e *Event, pos task.Pos) *task.Task {
 	}
 	if c := e.Clock; c != nil {
 		t.Next = c.Next
-		if t.Life != task.Unlived {
+		if t.Life != task.NoActivity {
 			t.Cursor = c.Cursor
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -18,28 +19,28 @@ func (tx *Tx) Offer(t *task.Task, r *task.Run) {
 // Start decides an executor's claim. It is the one place where an attempt
 // begins, and it looks at the task as it is now, so any change decided before
 // it wins. delay is what the run has waited for, if that is worth recording.
-func (tx *Tx) Start(ticket Ticket, executor, delay string) (Grant, bool) {
+func (tx *Tx) Start(ticket protocol.Ticket, executor, delay string) (protocol.Grant, bool) {
 	t := tx.Task(task.NumberIn(ticket.Run))
 	r := t.RunByID(ticket.Run)
 	if r == nil || tx.Restored {
-		return Grant{}, false
+		return protocol.Grant{}, false
 	}
 	if RunsOn(r, ticket, executor) {
 		// The executor never heard the answer. It does not claim what it has begun.
 		g, err := tx.Grant(t, r, ticket.Attempt)
 		if err != nil {
-			tx.End(Finding{Ticket: ticket, Ending: task.Ending{Status: task.Failed, Reason: problem.From(err).Message}}, executor)
+			tx.End(protocol.Result{Ticket: ticket, Ending: task.Ending{Status: task.Failed, Reason: problem.From(err).Message}}, executor)
 		}
 		return g, err == nil
 	}
 	if status, _ := tx.overtaken(t, r); status != "" || len(r.Attempts)+1 != ticket.Attempt ||
 		r.ReadyAt() > tx.Now || !slices.Contains(t.InTurn(), r) {
-		return Grant{}, false
+		return protocol.Grant{}, false
 	}
 	g, err := tx.Grant(t, r, ticket.Attempt)
 	if err != nil {
 		tx.finish(t, &Event{Run: r.Ended(task.Failed, problem.From(err).Message)})
-		return Grant{}, false
+		return protocol.Grant{}, false
 	}
 	e := &Event{Type: RunStarted, Run: r.Spanning(0, 1), Rest: tx.restOf(t, r)}
 	if at := LateAt(t, r); at != 0 && at <= tx.Now {
@@ -80,13 +81,13 @@ func (tx *Tx) restOf(t *task.Task, r *task.Run) *task.Run {
 }
 
 // RunsOn reports whether the ticket's attempt of r is running on that executor.
-func RunsOn(r *task.Run, ticket Ticket, executor string) bool {
+func RunsOn(r *task.Run, ticket protocol.Ticket, executor string) bool {
 	return r != nil && r.Status == task.Running && len(r.Attempts) == ticket.Attempt && r.Latest().Executor == executor
 }
 
 // End records an attempt's result and what follows it. A result for an attempt
 // that is not running there, such as one already recorded as lost, is dropped.
-func (tx *Tx) End(f Finding, executor string) {
+func (tx *Tx) End(f protocol.Result, executor string) {
 	t := tx.Task(task.NumberIn(f.Run))
 	r := t.RunByID(f.Run)
 	if !RunsOn(r, f.Ticket, executor) {
@@ -119,4 +120,20 @@ func (tx *Tx) End(f Finding, executor string) {
 		return
 	}
 	tx.finish(t, e)
+}
+
+// Grant describes the attempt of a run with that number, or says why it cannot be made.
+func (s *State) Grant(t *task.Task, r *task.Run, attempt int) (protocol.Grant, error) {
+	tr := t.Traits()
+	if err := s.CheckUses(t.Owner, &tr); err != nil {
+		return protocol.Grant{}, err
+	}
+	g := protocol.Grant{Ticket: protocol.Ticket{Run: r.ID, Attempt: attempt}, Task: t.ID, Version: t.Version, At: r.At, Spec: t.Definition, Owner: t.Owner, Role: s.User(t.Owner).Role}
+	if tr.Kind == task.KindJar {
+		g.JarDigest = s.JarDigest(t.Owner, tr.Target, tr.Digest)
+	}
+	for _, name := range tr.SecretNames() {
+		g.Secrets = append(g.Secrets, s.Secret(t.Owner, name))
+	}
+	return g, nil
 }

@@ -23,7 +23,7 @@ type Catalog struct {
 	jars      shelf[string, *Jar]
 	calendars shelf[string, *Calendar]
 	queues    shelf[string, *Queue]
-	secrets   shelf[string, *Secret]
+	secrets   shelf[string, *task.Secret]
 	// secretBytes sums each owner's secrets.
 	secretBytes shelf[account.ID, int64]
 }
@@ -72,14 +72,6 @@ type Queue struct {
 	Owners []account.ID `json:"owners,omitempty"`
 	// PausedBy names who paused it.
 	PausedBy string `json:"paused_by,omitempty"`
-}
-
-// Secret is a value encrypted with the server's key.
-type Secret struct {
-	Owner   account.ID   `json:"owner"`
-	Name    string       `json:"name"`
-	Sealed  []byte       `json:"sealed,omitempty"`
-	Updated task.Instant `json:"updated,omitempty"`
 }
 
 // shelf is an ordered map that is copied on every write.
@@ -203,12 +195,12 @@ func (c *Catalog) Queue(name string) *Queue { return c.queues.get(name) }
 func (c *Catalog) Queues() iter.Seq[*Queue] { return c.queues.all() }
 
 // Secret finds an owner's secret.
-func (c *Catalog) Secret(owner account.ID, name string) *Secret {
+func (c *Catalog) Secret(owner account.ID, name string) *task.Secret {
 	return c.secrets.get(owned(owner, name))
 }
 
 // Secrets yields an owner's secrets, or everyone's for zero.
-func (c *Catalog) Secrets(owner account.ID) iter.Seq[*Secret] {
+func (c *Catalog) Secrets(owner account.ID) iter.Seq[*task.Secret] {
 	return withPrefix(c.secrets, owned(owner, ""))
 }
 
@@ -257,7 +249,7 @@ func (c Catalog) with(e *Event, pos task.Pos) (*Catalog, error) {
 	return &c, nil
 }
 
-func (c *Catalog) putSecret(owner account.ID, name string, s *Secret) {
+func (c *Catalog) putSecret(owner account.ID, name string, s *task.Secret) {
 	c.secretBytes.put(owner, c.secretBytes.get(owner)+secretBytes(s)-secretBytes(c.Secret(owner, name)))
 	c.secrets.put(owned(owner, name), s)
 }

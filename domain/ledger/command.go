@@ -5,6 +5,7 @@ import (
 
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -17,18 +18,18 @@ type Command struct {
 	By      account.ID `json:",omitempty"`
 	Receipt *Receipt   `json:",omitempty"`
 
-	Saves    []Save          `json:",omitempty"`
-	Control  *Control        `json:",omitempty"`
-	Jar      *JarCommand     `json:",omitempty"`
-	Calendar *SavedCalendar  `json:",omitempty"`
-	Queue    *Queue          `json:",omitempty"`
-	Secret   *Secret         `json:",omitempty"`
-	User     *UserCommand    `json:",omitempty"`
-	Key      *account.Key    `json:",omitempty"`
-	Release  *Release        `json:",omitempty"`
-	Expire   *Expire         `json:",omitempty"`
-	Executor *ExecutorUpdate `json:",omitempty"`
-	Inspect  *Inspect        `json:",omitempty"`
+	Saves    []Save           `json:",omitempty"`
+	Control  *Control         `json:",omitempty"`
+	Jar      *JarCommand      `json:",omitempty"`
+	Calendar *SavedCalendar   `json:",omitempty"`
+	Queue    *Queue           `json:",omitempty"`
+	Secret   *task.Secret     `json:",omitempty"`
+	User     *UserCommand     `json:",omitempty"`
+	Key      *account.Key     `json:",omitempty"`
+	Release  *Release         `json:",omitempty"`
+	Expire   *Expire          `json:",omitempty"`
+	Executor *protocol.Update `json:",omitempty"`
+	Inspect  *Inspect         `json:",omitempty"`
 	// Session is LinkUsed or LoggedOut. The Receipt stands for the link or the session.
 	Session Type `json:",omitempty"`
 	// Delete turns a jar, calendar, queue, secret, user or key command into its removal.
@@ -146,8 +147,8 @@ type Result struct {
 	Items []Outcome `json:",omitempty"`
 	// Seq is a frame that a node must have applied to see the command's effect.
 	Seq      uint64
-	Executor *ExecutorOrders `json:",omitempty"`
-	Report   *Report         `json:",omitempty"`
+	Executor *protocol.Orders `json:",omitempty"`
+	Report   *Report          `json:",omitempty"`
 }
 
 // Outcome is what came of a command, or of one Save.

@@ -108,7 +108,7 @@ type Event struct {
 	Jar      *Jar           `json:"jar,omitempty"`
 	Calendar *SavedCalendar `json:"calendar,omitempty"`
 	Queue    *Queue         `json:"queue,omitempty"`
-	Secret   *Secret        `json:"secret,omitempty"`
+	Secret   *task.Secret   `json:"secret,omitempty"`
 	User     *account.User  `json:"user,omitempty"`
 	Key      *account.Key   `json:"key,omitempty"`
 	Outage   *Outage        `json:"outage,omitempty"`

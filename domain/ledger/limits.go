@@ -15,7 +15,7 @@ func taskBytes(d task.Definition, openRuns int) int64 {
 	return int64(d.Footprint() + objectBytes*(1+openRuns))
 }
 
-func secretBytes(s *Secret) int64 {
+func secretBytes(s *task.Secret) int64 {
 	if s == nil {
 		return 0
 	}

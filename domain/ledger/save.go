@@ -38,12 +38,6 @@ func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
 	return tr.CheckSecretBytes(func(name string) int { return c.Secret(owner, name).Size() })
 }
 
-// sealOverhead is the nonce and the tag of AES-GCM.
-const sealOverhead = 12 + 16
-
-// Size is the length of the secret's value.
-func (s *Secret) Size() int { return max(len(s.Sealed)-sealOverhead, 0) }
-
 func (tx *Tx) save(c *Command, s *Save) Outcome {
 	var t *task.Task
 	if s.ID != uuid.Nil {

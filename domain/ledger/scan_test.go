@@ -33,7 +33,7 @@ func drawTask(t *rapid.T, number uint64, change task.Pos) *task.Task {
 		t.Fatal(err)
 	}
 	return &task.Task{
-		Definition: d, ID: task.NewID(number, 1, 1), Number: number, Owner: account.Root, Life: task.Unlived,
+		Definition: d, ID: task.NewID(number, 1, 1), Number: number, Owner: account.Root, Life: task.NoActivity,
 		Change: change, Next: task.Instant(rapid.IntRange(0, 50).Draw(t, "next")),
 	}
 }
@@ -83,8 +83,8 @@ func TestScansAgreeWithLookingAtEveryTask(t *testing.T) {
 }
 
 func TestStretchesHoldEveryChangeSought(t *testing.T) {
-	sought := rapid.Custom(func(t *rapid.T) Sought {
-		return Sought{
+	sought := rapid.Custom(func(t *rapid.T) ChangeQuery {
+		return ChangeQuery{
 			Type: rapid.SampledFrom([]string{"task.created", "task.paused", "jar.saved"}).Draw(t, "type"), Actor: words.Draw(t, "actor"),
 			Owner: account.ID(rapid.IntRange(0, 3).Draw(t, "owner")), Task: task.NewID(numbers.Draw(t, "number"), 1, 1),
 		}
@@ -99,7 +99,7 @@ func TestStretchesHoldEveryChangeSought(t *testing.T) {
 		from := rapid.IntRange(0, len(frames)-1).Draw(t, "from")
 		for i, c := range frames {
 			family, _, _ := strings.Cut(c.Type, ".")
-			for _, q := range []Sought{c, {}, {Type: family}, {Actor: c.Actor}, {Task: c.Task}} {
+			for _, q := range []ChangeQuery{c, {}, {Type: family}, {Actor: c.Actor}, {Task: c.Task}} {
 				seq, end, held := uint64(i+1), uint64(from), false
 				for first, last := range s.Stretches(q, uint64(from+1)) {
 					if first <= end || last < first || last > uint64(len(frames)) {
@@ -124,7 +124,7 @@ func TestStretchesPassOverWhatCannotMatch(t *testing.T) {
 			s.noteChange(&Event{Type: kind, Task: &ids[seq]}, task.PosOf(uint64(seq+1), line))
 		}
 	}
-	for _, q := range []Sought{{Type: string(TaskPaused)}, {Task: ids[1]}} {
+	for _, q := range []ChangeQuery{{Type: string(TaskPaused)}, {Task: ids[1]}} {
 		var got []uint64
 		for first, last := range s.Stretches(q, 0) {
 			got = append(got, first, last)

@@ -45,6 +45,7 @@ type taskRecord struct {
 	Change                   task.Pos
 	Text                     string
 	// Packed stands in for Text when Kin, from 1, is an earlier task of the chunk with the same traits.
+	// Snapshots store these names.
 	Packed  string
 	Kin     int
 	Life    []byte
@@ -66,7 +67,7 @@ func recordOf(t *task.Task, kin int) (r taskRecord, err error) {
 	if t.Plan != nil {
 		r.Planned, r.Memo = true, t.Plan.Memo
 	}
-	if t.Life != task.Unlived {
+	if t.Life != task.NoActivity {
 		r.Life, err = json.Marshal(t.Life)
 	}
 	return r, err
@@ -75,7 +76,7 @@ func recordOf(t *task.Task, kin int) (r taskRecord, err error) {
 func (r *taskRecord) task(earlier []*task.Task) (t *task.Task, err error) {
 	t = &task.Task{
 		Number: r.Number, Owner: r.Owner, Version: r.Version, ScheduleVersion: r.ScheduleVersion, Deleted: r.Deleted,
-		Internal: r.Internal, Next: r.Next, Created: r.Created, Updated: r.Updated, Change: r.Change, Life: task.Unlived,
+		Internal: r.Internal, Next: r.Next, Created: r.Created, Updated: r.Updated, Change: r.Change, Life: task.NoActivity,
 	}
 	binary.BigEndian.PutUint64(t.ID[:8], r.High)
 	binary.BigEndian.PutUint64(t.ID[8:], r.Low)
@@ -83,7 +84,7 @@ func (r *taskRecord) task(earlier []*task.Task) (t *task.Task, err error) {
 		t.Plan = &task.Plan{Memo: r.Memo}
 	}
 	if r.Packed != "" && r.Kin > 0 && r.Kin <= len(earlier) {
-		t.Definition = earlier[r.Kin-1].Kin(r.Packed)
+		t.Definition = earlier[r.Kin-1].WithPacked(r.Packed)
 	} else if t.Definition, err = task.Read([]byte(r.Text)); err != nil {
 		return nil, err
 	}
@@ -141,9 +142,9 @@ func (s *State) WriteSnapshot(w io.Writer) error {
 	}
 	flush(true)
 	for t := range s.Tasks(Filter{Hidden: true}) {
-		r, failed := recordOf(t, kin[t.Kinship()])
+		r, failed := recordOf(t, kin[t.TraitsHandle()])
 		if r.Kin == 0 {
-			kin[t.Kinship()] = len(part.Tasks) + 1
+			kin[t.TraitsHandle()] = len(part.Tasks) + 1
 		}
 		if part.Tasks = append(part.Tasks, r); failed != nil || !flush(false) {
 			return cmp.Or(failed, err)
@@ -216,7 +217,7 @@ func (s *State) readHead(text []byte) error {
 		s.spans.Set(p.Last, p)
 	}
 	if head.Format == 1 {
-		s.spanBlindly()
+		s.addUnindexedSpan()
 	}
 	for key, n := range head.Notices {
 		s.notices.Set(key, n)

@@ -42,15 +42,15 @@ func (m *marks) addText(text string) {
 	}
 }
 
-// Sought describes changes. Zero fields fit all.
-type Sought struct {
+// ChangeQuery describes changes. Zero fields fit all.
+type ChangeQuery struct {
 	// Type is a whole type, or the part before its dot.
 	Type, Actor string
 	Owner       account.ID
 	Task        uuid.UUID
 }
 
-func (q *Sought) mark(m *marks) {
+func (q *ChangeQuery) mark(m *marks) {
 	m.addText(q.Type)
 	m.addText(q.Actor)
 	if q.Owner != 0 {
@@ -66,7 +66,7 @@ func (s *State) noteChange(e *Event, pos task.Pos) {
 	}
 	open.Last = pos.Seq()
 	open.Changes++
-	(&Sought{Type: string(e.Type), Actor: e.Actor, Owner: e.Owner}).mark(&open.Marks)
+	(&ChangeQuery{Type: string(e.Type), Actor: e.Actor, Owner: e.Owner}).mark(&open.Marks)
 	family, _, _ := strings.Cut(string(e.Type), ".")
 	open.Marks.addText(family)
 	if e.Task != nil {
@@ -78,8 +78,8 @@ func (s *State) noteChange(e *Event, pos task.Pos) {
 	}
 }
 
-// spanBlindly gives the changes so far one span, which may hold any.
-func (s *State) spanBlindly() {
+// addUnindexedSpan gives the changes so far one span, which may hold any.
+func (s *State) addUnindexedSpan() {
 	const all = math.MaxUint64
 	s.Blind, s.Span = s.ChangeSeq, span{Last: s.ChangeSeq, Changes: spanChanges, High: all, Marks: marks{all, all, all, all}}
 }
@@ -98,7 +98,7 @@ func (s *State) AlignSpans(with *State) {
 
 // Stretches yields, oldest first, the parts of the log from a sequence on that
 // may hold the changes that are sought. Each ends on a change frame.
-func (s *State) Stretches(q Sought, from uint64) iter.Seq2[uint64, uint64] {
+func (s *State) Stretches(q ChangeQuery, from uint64) iter.Seq2[uint64, uint64] {
 	var need marks
 	q.mark(&need)
 	fits := func(p *span) bool {

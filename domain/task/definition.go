@@ -173,14 +173,14 @@ func Read(text []byte) (Definition, error) {
 	return define(&s, text)
 }
 
-// Packed is the Definition in the short form that Kin takes.
+// Packed is the Definition in the short form that WithPacked takes.
 func (d Definition) Packed() string { return d.packed }
 
-// Kin restores another Definition that is known to have the same traits, without parsing it.
-func (d Definition) Kin(packed string) Definition { return Definition{packed, d.traits} }
+// WithPacked restores another Definition that is known to have the same traits, without parsing it.
+func (d Definition) WithPacked(packed string) Definition { return Definition{packed, d.traits} }
 
-// Kinship is equal for Definitions with the same traits.
-func (d Definition) Kinship() unique.Handle[Traits] { return d.traits }
+// TraitsHandle is equal for Definitions with the same traits.
+func (d Definition) TraitsHandle() unique.Handle[Traits] { return d.traits }
 
 func (d Definition) appendText(text []byte) []byte {
 	return unpack(text, d.packed, d.traits.Value().Target)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/problem"
 )
 
@@ -180,3 +181,17 @@ func hide(text string) string {
 }
 
 func hideAll(args []string) []string { return slices.Repeat([]string{Hidden}, min(len(args), 1)) }
+
+// Secret is a value encrypted with the server's key.
+type Secret struct {
+	Owner   account.ID `json:"owner"`
+	Name    string     `json:"name"`
+	Sealed  []byte     `json:"sealed,omitempty"`
+	Updated Instant    `json:"updated,omitempty"`
+}
+
+// sealOverhead is the nonce and the tag of AES-GCM.
+const sealOverhead = 12 + 16
+
+// Size is the length of the secret's value.
+func (s *Secret) Size() int { return max(len(s.Sealed)-sealOverhead, 0) }

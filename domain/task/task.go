@@ -92,8 +92,8 @@ type ChangeIndex struct {
 	Saved, Plan, Backfill, Edit Pos
 }
 
-// Unlived is the Life of every task to which nothing has happened.
-var Unlived = &Life{}
+// NoActivity is the Life of every task to which nothing has happened.
+var NoActivity = &Life{}
 
 // Pause says who holds a task back.
 type Pause struct {

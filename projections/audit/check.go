@@ -76,7 +76,7 @@ func (c *Check) Replay(ctx context.Context) error {
 		} else {
 			err = c.Log.ReadObject(ctx, broker.SnapshotBucket, which.String(), func(io.Reader) error { return nil })
 		}
-		if broker.Passing(err) || ctx.Err() != nil {
+		if broker.Transient(err) || ctx.Err() != nil {
 			return err
 		} else if err != nil {
 			c.Found("the snapshot at message %d cannot be used: %v", which.Seq, err)

@@ -41,12 +41,12 @@ func (f *Filter) over(s *ledger.State, seq uint64, at task.Instant) bool {
 	return f.Until != 0 && at > f.Until && seq >= s.SetBack
 }
 
-func (f *Filter) sought() ledger.Sought {
-	return ledger.Sought{Type: f.Type, Actor: f.Actor, Owner: f.Owner, Task: f.Task}
+func (f *Filter) query() ledger.ChangeQuery {
+	return ledger.ChangeQuery{Type: f.Type, Actor: f.Actor, Owner: f.Owner, Task: f.Task}
 }
 
 // changes visits the change frames from a sequence on that may hold what is sought.
-func changes(ctx context.Context, log eventlog.Log, s *ledger.State, q ledger.Sought, from uint64, visit func(*eventlog.Frame) error) error {
+func changes(ctx context.Context, log eventlog.Log, s *ledger.State, q ledger.ChangeQuery, from uint64, visit func(*eventlog.Frame) error) error {
 	var last error
 	for first, end := range s.Stretches(q, from) {
 		err := log.Changes(ctx, first, end, func(f *eventlog.Frame) error {
@@ -102,7 +102,7 @@ func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, vi
 		})
 	}
 	if !f.Runs {
-		return changes(ctx, log, s, f.sought(), from, read)
+		return changes(ctx, log, s, f.query(), from, read)
 	}
 	for {
 		if err = log.Scan(ctx, from, s.Seq, read); !errors.Is(err, eventlog.ErrTrimmed) {

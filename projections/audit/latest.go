@@ -67,7 +67,7 @@ func Latest(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, fr
 func skipper(s *ledger.State, f *Filter) func(task.Pos) task.Pos {
 	type stretch struct{ first, last uint64 }
 	var left []stretch
-	for first, last := range s.Stretches(f.sought(), 1) {
+	for first, last := range s.Stretches(f.query(), 1) {
 		left = append(left, stretch{first, last})
 	}
 	return func(pos task.Pos) task.Pos {

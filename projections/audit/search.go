@@ -16,7 +16,7 @@ import (
 // Search returns the last change, by a time, of a task that is no longer in the
 // state. It reads the stretches that may hold it, and only decodes the lines that hold the id.
 func Search(ctx context.Context, log eventlog.Log, s *ledger.State, id uuid.UUID, by task.Instant) (found ledger.Placed, err error) {
-	err = changes(ctx, log, s, ledger.Sought{Task: id}, 1, func(f *eventlog.Frame) error {
+	err = changes(ctx, log, s, ledger.ChangeQuery{Task: id}, 1, func(f *eventlog.Frame) error {
 		return f.Each(`"task":"`+id.String(), 0, func(p ledger.Placed) error {
 			switch e := p.Event; {
 			case e.Task == nil || *e.Task != id:
@@ -37,7 +37,7 @@ func CalendarAt(ctx context.Context, log eventlog.Log, s *ledger.State, name str
 		return now.Days, nil
 	}
 	var then *ledger.SavedCalendar
-	err := changes(ctx, log, s, ledger.Sought{Type: string(ledger.CalendarSaved)}, 1, func(f *eventlog.Frame) error {
+	err := changes(ctx, log, s, ledger.ChangeQuery{Type: string(ledger.CalendarSaved)}, 1, func(f *eventlog.Frame) error {
 		if f.Time > at && f.Seq > s.SetBack {
 			return eventlog.ErrStop
 		}
@@ -57,7 +57,7 @@ func CalendarAt(ctx context.Context, log eventlog.Log, s *ledger.State, name str
 // Named returns the task that last took a name by a time; if none had by then,
 // the first that did. It is uuid.Nil if there never was one. An owner of zero is anyone.
 func Named(ctx context.Context, log eventlog.Log, s *ledger.State, owner account.ID, name string, by task.Instant) (id uuid.UUID, err error) {
-	err = changes(ctx, log, s, ledger.Sought{Owner: owner}, 1, func(f *eventlog.Frame) error {
+	err = changes(ctx, log, s, ledger.ChangeQuery{Owner: owner}, 1, func(f *eventlog.Frame) error {
 		if f.Time > by && id != uuid.Nil {
 			return eventlog.ErrStop
 		}

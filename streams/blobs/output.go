@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/streams/broker"
 )
 
@@ -36,7 +36,7 @@ const OutputTiers = len(tierEnds) + 1
 // TierSubject matches every chunk of a tier.
 func TierSubject(tier int) string { return broker.OutputPrefix + "*.*." + strconv.Itoa(tier) }
 
-func outputSubject(t ledger.Ticket) string {
+func outputSubject(t protocol.Ticket) string {
 	return broker.OutputPrefix + t.Run.String() + "." + strconv.Itoa(t.Attempt) + "."
 }
 
@@ -58,7 +58,7 @@ type Output struct {
 }
 
 // NewOutput starts an attempt's output. Nothing is stored while room is false.
-func (s Store) NewOutput(t ledger.Ticket, room func() bool) *Output {
+func (s Store) NewOutput(t protocol.Ticket, room func() bool) *Output {
 	return &Output{store: s, subject: outputSubject(t), room: room}
 }
 
@@ -141,7 +141,7 @@ type OutputReader struct {
 }
 
 // ReadOutput starts at the beginning of an attempt's output.
-func (s Store) ReadOutput(t ledger.Ticket) *OutputReader {
+func (s Store) ReadOutput(t protocol.Ticket) *OutputReader {
 	return &OutputReader{store: s, subject: outputSubject(t) + "*"}
 }
 

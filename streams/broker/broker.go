@@ -127,7 +127,7 @@ func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamStat
 		}
 		return info.State, nil
 	}
-	return Insist(ctx, b, askAgain, ask)
+	return RetryEach(ctx, b, askAgain, ask)
 }
 
 // unheardOf makes a missing stream a passing error on a cluster, where the
@@ -146,7 +146,7 @@ const Patience = 2 * time.Second
 func Retry(ctx context.Context, try func() error) error {
 	for {
 		err := try()
-		if err == nil || !Passing(err) {
+		if err == nil || !Transient(err) {
 			return err
 		}
 		select {
@@ -160,8 +160,8 @@ func Retry(ctx context.Context, try func() error) error {
 // ErrAgain makes Retry try again.
 var ErrAgain = errors.New("NATS is not ready")
 
-// Passing reports whether an error is of the kind that an election or a reconnect causes.
-func Passing(err error) bool {
+// Transient reports whether an error is of the kind that an election or a reconnect causes.
+func Transient(err error) bool {
 	if errors.Is(err, ErrAgain) { // whatever cause it carries
 		return true
 	}

@@ -96,11 +96,11 @@ func hostsOf(urls string) (hosts []string, err error) {
 	return hosts, nil
 }
 
-// Insist repeats a question until one try is answered. On a cluster one that is put
+// RetryEach repeats a question until one try is answered. On a cluster one that is put
 // during an election, or to a frozen server, is never answered, and a slow answer
 // is as good as any, so tries overlap. The gap between them doubles up to maxGap,
 // so that large answers do not pile up.
-func Insist[T any](ctx context.Context, b *Broker, maxGap time.Duration, ask func(context.Context) (T, error)) (T, error) {
+func RetryEach[T any](ctx context.Context, b *Broker, maxGap time.Duration, ask func(context.Context) (T, error)) (T, error) {
 	if b.Embedded() {
 		return ask(ctx)
 	}
@@ -123,7 +123,7 @@ func Insist[T any](ctx context.Context, b *Broker, maxGap time.Duration, ask fun
 	for last := (answer{err: ErrAgain}); ; {
 		select {
 		case last = <-answers:
-			if !Passing(last.err) {
+			if !Transient(last.err) {
 				return last.value, last.err
 			}
 		case <-again.C:

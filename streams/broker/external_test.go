@@ -85,7 +85,7 @@ func TestCredentialsStayOutOfErrors(t *testing.T) {
 
 func TestErrAgainOutranksItsCause(t *testing.T) {
 	refusal := &jetstream.APIError{Code: 400, ErrorCode: jetstream.JSErrCodeStreamWrongLastSequence}
-	if broker.Passing(refusal) || !broker.Passing(fmt.Errorf("%w: %w", broker.ErrAgain, refusal)) {
+	if broker.Transient(refusal) || !broker.Transient(fmt.Errorf("%w: %w", broker.ErrAgain, refusal)) {
 		t.Error("a refusal must be final by itself, and passing when the caller says so")
 	}
 }

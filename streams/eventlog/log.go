@@ -94,7 +94,7 @@ func (l Log) Get(ctx context.Context, seq uint64) (*Frame, error) {
 // subject they are the very next ones, or the error says why not.
 func (l Log) read(ctx context.Context, stream, subject string, from uint64, limit int) ([]*Frame, error) {
 	for began := time.Now(); ; {
-		msgs, err := broker.Insist(ctx, l.Broker, broker.Patience, func(ctx context.Context) ([]*jetstream.RawStreamMsg, error) {
+		msgs, err := broker.RetryEach(ctx, l.Broker, broker.Patience, func(ctx context.Context) ([]*jetstream.RawStreamMsg, error) {
 			return l.Read(ctx, stream, subject, from, limit)
 		})
 		if err != nil {

@@ -82,7 +82,7 @@ func (l Log) ReadSnapshot(ctx context.Context, which Snapshot) (s *ledger.State,
 func (l Log) newestSound(ctx context.Context, all []Snapshot, warn func(error)) (*ledger.State, error) {
 	for _, which := range all {
 		s, err := l.ReadSnapshot(ctx, which)
-		if err == nil || errors.Is(err, ledger.ErrNewerFormat) || broker.Passing(err) || ctx.Err() != nil {
+		if err == nil || errors.Is(err, ledger.ErrNewerFormat) || broker.Transient(err) || ctx.Err() != nil {
 			return s, err
 		}
 		warn(fmt.Errorf("the snapshot at message %d cannot be used: %w", which.Seq, err))

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"
 )
@@ -78,7 +78,7 @@ func (c *Consumer) ensure(ctx context.Context, patience time.Duration) error {
 
 // Offer is one due frame.
 type Offer struct {
-	Tickets []ledger.Ticket
+	Tickets []protocol.Ticket
 	msg     jetstream.Msg
 }
 
@@ -112,7 +112,7 @@ func (c *Consumer) Next(ctx context.Context) (Offer, error) {
 		if err := json.Unmarshal(line, &e); err != nil {
 			return Offer{}, fmt.Errorf("read an offer: %w", err)
 		}
-		offer.Tickets = append(offer.Tickets, ledger.Ticket{Run: e.Run.ID, Attempt: len(e.Run.Attempts) + 1})
+		offer.Tickets = append(offer.Tickets, protocol.Ticket{Run: e.Run.ID, Attempt: len(e.Run.Attempts) + 1})
 	}
 	return offer, nil
 }
@@ -122,18 +122,18 @@ func (c *Consumer) Next(ctx context.Context) (Offer, error) {
 func (c *Consumer) mend(ctx context.Context) error {
 	if time.Since(c.ensured) < time.Second {
 		time.Sleep(pullGap)
-	} else if err := c.ensure(ctx, 4*pullGap); !broker.Passing(err) {
+	} else if err := c.ensure(ctx, 4*pullGap); !broker.Transient(err) {
 		return err
 	}
 	return nil
 }
 
 // SendOrders tells an executor something, with no promise that it arrives.
-func SendOrders(b *broker.Broker, executor string, orders *ledger.ExecutorOrders) error {
+func SendOrders(b *broker.Broker, executor string, orders *protocol.Orders) error {
 	// Each hint holds a whole task, so it gets a message of its own.
-	parts := []ledger.ExecutorOrders{{Cancel: orders.Cancel, Discard: orders.Discard, Claim: orders.Claim}}
+	parts := []protocol.Orders{{Cancel: orders.Cancel, Discard: orders.Discard, Claim: orders.Claim}}
 	for hint := range slices.Chunk(orders.Prepare, 1) {
-		parts = append(parts, ledger.ExecutorOrders{Prepare: hint})
+		parts = append(parts, protocol.Orders{Prepare: hint})
 	}
 	for _, part := range parts {
 		data, err := json.MarshalWithOption(part, json.DisableHTMLEscape())
@@ -148,9 +148,9 @@ func SendOrders(b *broker.Broker, executor string, orders *ledger.ExecutorOrders
 }
 
 // TakeOrders calls obey with each of an executor's orders, until stop is called.
-func TakeOrders(b *broker.Broker, executor string, obey func(*ledger.ExecutorOrders)) (stop func(), err error) {
+func TakeOrders(b *broker.Broker, executor string, obey func(*protocol.Orders)) (stop func(), err error) {
 	sub, err := b.Conn.Subscribe(ordersPrefix+executor, func(m *nats.Msg) {
-		var orders ledger.ExecutorOrders
+		var orders protocol.Orders
 		if json.Unmarshal(m.Data, &orders) == nil {
 			obey(&orders)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/protocol"
 )
 
 func TestAnOvertakenUpdateIsDropped(t *testing.T) {
@@ -19,7 +20,7 @@ func TestAnOvertakenUpdateIsDropped(t *testing.T) {
 		serial int
 	}{{"a", 9}, {"a", 11}, {"a", 10}, {"b", 1}} {
 		serial := strconv.Itoa(sent.serial)
-		data, err := pack(&ledger.Command{Executor: &ledger.ExecutorUpdate{Executor: ledger.Executor{ID: sent.node + serial}}})
+		data, err := pack(&ledger.Command{Executor: &protocol.Update{Executor: protocol.Executor{ID: sent.node + serial}}})
 		if err != nil {
 			t.Fatal(err)
 		}

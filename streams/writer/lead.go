@@ -10,6 +10,7 @@ import (
 
 	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"
@@ -200,7 +201,7 @@ func (t *term) commit(ctx context.Context) (err error) {
 		t.publish()
 	}
 	t.recorded.Store(int64(t.jumped))
-	t.dispatcher.Orders(func(executor string, orders *ledger.ExecutorOrders) {
+	t.dispatcher.Orders(func(executor string, orders *protocol.Orders) {
 		// Orders are hints, or are repeated in the answer to the next update.
 		_ = runqueue.SendOrders(t.cfg.Log.Broker, executor, orders)
 	})

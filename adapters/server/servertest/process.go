@@ -9,8 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/belfry/belfry/adapters/datadir"
-	"github.com/belfry/belfry/adapters/sandbox"
+	"github.com/belfry/belfry/adapters/internal/node/datadir"
 	"github.com/belfry/belfry/adapters/server"
 )
 
@@ -29,8 +28,7 @@ var (
 
 // Main is the TestMain of a package that starts servers.
 func Main(m *testing.M) {
-	sandbox.Supervise()
-	server.TuneGC()
+	server.InitProcess()
 	var err error
 	if binaryDir, err = os.MkdirTemp("", "belfry-test-"); err != nil {
 		panic(err)
