@@ -13,6 +13,7 @@ import (
 	"github.com/belfry/belfry/adapters/internal/files/jobpath"
 	"github.com/belfry/belfry/adapters/internal/files/taskfile"
 	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/task"
 )
 
 const maxCrontab = 4 << 20
@@ -120,7 +121,7 @@ func (c *importCrontab) report(lines []crontab.Line, zone string, system bool) e
 		needs.Add(line.Task.Action)
 		if line.Jar != "" && !listed[line.Jar] {
 			listed[line.Jar] = true
-			uploads = append(uploads, shellWords("belfry", "jar", "upload", line.Jar, "--name", line.Task.Action.Jar.Name))
+			uploads = append(uploads, task.ShellWords("belfry", "jar", "upload", line.Jar, "--name", line.Task.Action.Jar.Name))
 		}
 	}
 	note("Converted %s. Times are in %s unless CRON_TZ says otherwise.", counted(converted, "job"), zone)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -112,19 +111,6 @@ func unlessZero[N int | float64](n N) string {
 	}
 	return fmt.Sprint(n)
 }
-
-// shellWords joins words so that they can be pasted into a shell.
-func shellWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // listing says how a list is shown.
 type listing[T any] struct {

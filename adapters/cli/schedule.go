@@ -135,7 +135,7 @@ func warnOfPaths(action task.Action) {
 		arg = arg[strings.IndexByte(arg, '=')+1:]
 		if info, err := os.Stat(arg); err == nil && !filepath.IsAbs(arg) && (!info.IsDir() || strings.Contains(arg, "/")) {
 			full, _ := filepath.Abs(arg) // Stat has found the working folder
-			note("The job does not work in this folder. If %s is a path, write it in full, and start the server with: %s", arg, shellWords("--job-path", full))
+			note("The job does not work in this folder. If %s is a path, write it in full, and start the server with: %s", arg, task.ShellWords("--job-path", full))
 		}
 	}
 }
@@ -145,5 +145,5 @@ func grantAdvice(needs jobpath.Needs) string {
 	for _, grant := range needs.Grants() {
 		flags = append(flags, "--job-path", grant)
 	}
-	return "Jobs see only the paths that the server grants (add :rw to those that are written). It needs: " + shellWords(flags...)
+	return "Jobs see only the paths that the server grants (add :rw to those that are written). It needs: " + task.ShellWords(flags...)
 }

@@ -62,7 +62,7 @@ func (c *taskList) Run(ctx context.Context, server *client.Client) error {
 			} else if t.LastRun != nil {
 				last = string(t.LastRun.Status)
 			}
-			return []string{titleOf(t), string(t.Status), shorten(briefSchedule(t.Schedule), 30), when(t.NextRunAt), last, shorten(briefAction(t.Action), 36), t.Owner}
+			return []string{titleOf(t), string(t.Status), shorten(briefSchedule(t.Schedule), 30), when(t.NextRunAt), last, shorten(t.Action.Summary(), 36), t.Owner}
 		},
 	}.print(c.printer, server.Tasks(ctx, c.filter()))
 }
@@ -158,18 +158,4 @@ func briefSchedule(s schedule.Spec) string {
 		return s.Cron + " (" + string(s.Dialect) + ")"
 	}
 	return cmp.Or(s.Cron, strings.Join(strings.Fields(s.RRule), " "))
-}
-
-func briefAction(a task.Action) string {
-	switch {
-	case a.Jar != nil:
-		return strings.TrimSpace("jar " + a.Jar.Name + " " + shellWords(a.Jar.Args...))
-	case a.Command != nil:
-		return "$ " + cmp.Or(a.Command.Shell, shellWords(a.Command.Argv...))
-	case a.HTTP != nil:
-		return cmp.Or(a.HTTP.Method, "POST") + " " + a.HTTP.URL
-	case a.NATS != nil:
-		return "nats " + a.NATS.Subject
-	}
-	return ""
 }

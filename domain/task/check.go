@@ -3,7 +3,6 @@ package task
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -12,15 +11,7 @@ import (
 	"github.com/belfry/belfry/domain/problem"
 )
 
-// OutPrefix starts every subject that a NATS action may publish on.
-const OutPrefix = "belfry.out."
-
 const maxLabels = 64
-
-var (
-	digest  = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
-	subject = regexp.MustCompile(`^belfry\.out(\.[^\s.*>[:cntrl:]]+)+$`)
-)
 
 // CheckName refuses a name that a task, jar, queue, calendar, secret or label may not have.
 func CheckName(location, name string) error {
@@ -77,50 +68,6 @@ func checkOptionalName(location, name string) error {
 	return CheckName(location, name)
 }
 
-func (a *Action) check() error {
-	given := 0
-	for _, set := range [...]bool{a.Jar != nil, a.Command != nil, a.HTTP != nil, a.NATS != nil} {
-		if set {
-			given++
-		}
-	}
-	switch {
-	case given != 1:
-		return problem.Field("action", "give exactly one of jar, command, http and nats")
-	case a.Jar != nil:
-		return a.Jar.check()
-	case a.Command != nil:
-		return a.Command.check()
-	case a.HTTP != nil:
-		return a.HTTP.check()
-	}
-	if !subject.MatchString(a.NATS.Subject) || len(a.NATS.Subject) > 255 {
-		return problem.Field("action.nats.subject", "must be a subject under %s of at most 255 bytes, with no wildcard or blank", OutPrefix)
-	}
-	for name := range a.NATS.Headers {
-		if strings.HasPrefix(strings.ToLower(name), "nats-") {
-			return problem.Field("action.nats.headers", "%q is reserved for NATS itself", name)
-		}
-	}
-	return checkHeaders("action.nats.headers", a.NATS.Headers)
-}
-
-func (j *JarAction) check() error {
-	if j.Digest != "" && !digest.MatchString(j.Digest) {
-		return problem.Field("action.jar.digest", "must be sha256: and 64 hex digits, as the upload returned it")
-	}
-	return cmp.Or(CheckName("action.jar.name", j.Name), checkArgs("action.jar.args", j.Args...),
-		checkArgs("action.jar.jvm_args", j.JVMArgs...), checkProcess("action.jar", j.Env, j.Dir))
-}
-
-func (c *CommandAction) check() error {
-	if (strings.TrimSpace(c.Shell) == "") == (len(c.Argv) == 0 || c.Argv[0] == "") {
-		return problem.Field("action.command", "give exactly one of shell and argv")
-	}
-	return cmp.Or(checkArgs("action.command.shell", c.Shell), checkArgs("action.command.argv", c.Argv...),
-		checkProcess("action.command", c.Env, c.Dir))
-}
-
 func checkArgs(location string, args ...string) error {
 	for _, arg := range args {
 		if strings.ContainsRune(arg, 0) {
@@ -140,19 +87,6 @@ func checkProcess(location string, env Env, dir string) error {
 		}
 	}
 	return checkArgs(location+".dir", dir)
-}
-
-func (h *HTTPAction) check() error {
-	switch {
-	case h.Method != "" && !IsToken(h.Method):
-		return problem.Field("action.http.method", "%.40q is not an HTTP method", h.Method)
-	case h.Body != "" && len(h.JSON) > 0:
-		return problem.Field("action.http", "give body or json, not both")
-	case h.SuccessBelow != 0 && (h.SuccessBelow <= 200 || h.SuccessBelow > 600):
-		return problem.Field("action.http.success_below", "must be from 201 to 600")
-	}
-	return cmp.Or(checkURL("action.http.url", h.URL), checkHeaders("action.http.headers", h.Headers),
-		checkOptionalName("action.http.signing_secret", h.SigningSecret))
 }
 
 func checkHeaders(location string, headers Headers) error {

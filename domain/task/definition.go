@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,36 +18,6 @@ import (
 // MaxSize bounds a task's JSON.
 const MaxSize = 256 << 10
 
-// Kind is the kind of a task's action.
-type Kind string
-
-// Class groups the kinds that executors take from one consumer.
-type Class string
-
-// The kinds and their classes.
-const (
-	KindJar     Kind = "jar"
-	KindCommand Kind = "command"
-	KindHTTP    Kind = "http"
-	KindNATS    Kind = "nats"
-
-	Jars     Class = "jars"
-	Commands Class = "commands"
-	Requests Class = "requests"
-)
-
-// Class returns the kind's class.
-func (k Kind) Class() Class {
-	switch k {
-	case KindJar:
-		return Jars
-	case KindCommand:
-		return Commands
-	default:
-		return Requests
-	}
-}
-
 // Route says which executors can take a run.
 type Route struct {
 	Queue string `json:"queue"`
@@ -58,8 +29,9 @@ type Route struct {
 type Traits struct {
 	Policy
 	Kind  Kind
+	Class Class
 	Queue string
-	// Target is what the action leans on: a URL's origin, or a jar's name.
+	// Target is what the action depends on: a URL's origin, or a jar's name.
 	Target    string
 	Digest    string
 	ColdStart bool
@@ -76,7 +48,7 @@ type Traits struct {
 }
 
 // Route returns the route of the task's runs.
-func (t *Traits) Route() Route { return Route{t.Queue, t.Kind.Class()} }
+func (t *Traits) Route() Route { return Route{t.Queue, t.Class} }
 
 // SecretNames lists the secrets in use.
 func (t *Traits) SecretNames() []string { return lines(t.Secrets) }
@@ -120,21 +92,19 @@ func TooLarge(size int) error {
 }
 
 func define(s *Spec, text []byte) (Definition, error) {
+	kind := s.Action.Kind()
+	if kind == "" {
+		return Definition{}, errors.New("the task has no action that this version of Belfry knows")
+	}
 	t := Traits{
+		Kind: kind, Class: kind.Class(), Target: s.Action.Target(),
 		Queue: cmp.Or(s.Queue, DefaultQueue), Calendar: s.Schedule.Calendar,
 		Once: s.Schedule.At != "", AfterFinish: s.Schedule.AfterFinish != "", Count: int(s.Schedule.Count),
 		Zoned: s.Schedule.Timezone != "UTC" && s.Schedule.AfterFinish == "",
 	}
 	t.Secrets, t.SecretUses = secretsIn(s, text)
-	switch a := s.Action; {
-	case a.Jar != nil:
-		t.Kind, t.Target, t.Digest, t.ColdStart = KindJar, a.Jar.Name, a.Jar.Digest, a.Jar.ColdStart
-	case a.Command != nil:
-		t.Kind = KindCommand
-	case a.HTTP != nil:
-		t.Kind, t.Target = KindHTTP, originOf(a.HTTP.URL)
-	default:
-		t.Kind = KindNATS
+	if jar := s.Action.Jar; jar != nil {
+		t.Digest, t.ColdStart = jar.Digest, jar.ColdStart
 	}
 	if t.Once {
 		t.Count = 0 // a new time rearms a one-shot, however often it has run
@@ -147,7 +117,7 @@ func define(s *Spec, text []byte) (Definition, error) {
 		t.Labels = strings.Join(pairs, "\n")
 	}
 	var err error
-	t.Policy, err = policyOf(s, t.Kind)
+	t.Policy, err = policyOf(s, t.Class)
 	return Definition{pack(text, t.Target), intern(&t)}, err
 }
 

@@ -51,9 +51,9 @@ func (p *Policy) Notifies(of Trouble) bool {
 	return i >= 0 && p.notifyOn[i]
 }
 
-func policyOf(s *Spec, kind Kind) (p Policy, err error) {
+func policyOf(s *Spec, class Class) (p Policy, err error) {
 	p.MaxAttempts = 1
-	if kind.Class() == Requests {
+	if class == Requests {
 		p.Timeout, p.MaxAttempts = defaultRequestTimeout, defaultRequestAttempts
 	}
 	var retry Retry
@@ -120,11 +120,15 @@ func readChoice[T ~string](location string, given T, into *T, choices ...T) erro
 			return nil
 		}
 	}
+	return problem.Field(location, "%q is not one of %s", given, joinChoices(choices))
+}
+
+func joinChoices[T ~string](choices []T) string {
 	names := make([]string, len(choices))
 	for i, choice := range choices {
 		names[i] = string(choice)
 	}
-	return problem.Field(location, "%q is not one of %s", given, strings.Join(names, ", "))
+	return strings.Join(names, ", ")
 }
 
 // NextAttempt says whether a run whose latest attempt did not succeed gets

@@ -2,7 +2,6 @@ package task
 
 import (
 	"bytes"
-	"encoding/json"
 	"maps"
 	"net/url"
 	"regexp"
@@ -42,25 +41,24 @@ func originOf(text string) string {
 
 // secretsIn returns a Spec's Traits.Secrets and Traits.SecretUses, given the text that it is stored as.
 func secretsIn(s *Spec, stored []byte) (names, uses string) {
+	signs := s.Action.HTTP != nil && s.Action.HTTP.SigningSecret != ""
+	if !signs && !bytes.Contains(stored, []byte(secretMark)) {
+		return "", "" // before anything is allocated
+	}
 	counts := map[string]int{}
-	if h := s.Action.HTTP; h != nil && h.SigningSecret != "" {
-		counts[h.SigningSecret]++
+	if signs {
+		counts[s.Action.HTTP.SigningSecret]++
 	}
-	if bytes.Contains(stored, []byte(secretMark)) {
-		note := func(reference string) string {
-			// Traits hold one name to a line, so a reference with a line break counts as several.
-			for name := range strings.SplitSeq(reference, "\n") {
-				counts[name]++
-			}
-			return ""
+	var note secretValue = func(reference string) string {
+		// Traits hold one name to a line, so a reference with a line break counts as several.
+		for name := range strings.SplitSeq(reference, "\n") {
+			counts[name]++
 		}
-		s.Action.WithSecrets(note)
-		if s.Notify != nil {
-			fill(s.Notify.URL, note)
-		}
+		return ""
 	}
-	if len(counts) == 0 {
-		return "", ""
+	s.Action.WithSecrets(note)
+	if s.Notify != nil {
+		note.fill(s.Notify.URL)
 	}
 	sorted := slices.Sorted(maps.Keys(counts))
 	numbers := make([]string, len(sorted))
@@ -96,7 +94,11 @@ func SecretsIn(text string) []string {
 	return slices.Compact(names)
 }
 
-func fill(text string, value func(name string) string) string {
+// secretValue looks a secret up by its name.
+type secretValue func(name string) string
+
+// fill replaces each ${secret:name} in a text.
+func (value secretValue) fill(text string) string {
 	if !strings.Contains(text, secretMark) {
 		return text
 	}
@@ -105,64 +107,7 @@ func fill(text string, value func(name string) string) string {
 	})
 }
 
-// WithSecrets returns a copy of the action with each ${secret:name} replaced by its value.
-func (a Action) WithSecrets(value func(name string) string) Action {
-	text := func(s string) string { return fill(s, value) }
-	a = a.mapValues(text)
-	if h := a.HTTP; h != nil {
-		h.URL = text(h.URL)
-		if len(h.JSON) > 0 {
-			// A reference stands inside a JSON string, so its value is escaped as one.
-			h.JSON = json.RawMessage(fill(string(h.JSON), func(name string) string {
-				quoted, _ := json.Marshal(value(name))
-				return string(quoted[1 : len(quoted)-1])
-			}))
-		}
-	}
-	return a
-}
-
-// Redacted returns a copy of the Spec as an auditor sees it.
-func (s Spec) Redacted() Spec {
-	s.Action = s.Action.mapValues(hide)
-	switch a := s.Action; {
-	case a.Jar != nil:
-		a.Jar.Args, a.Jar.JVMArgs = hideAll(a.Jar.Args), hideAll(a.Jar.JVMArgs)
-	case a.Command != nil:
-		a.Command.Shell, a.Command.Argv = hide(a.Command.Shell), hideAll(a.Command.Argv)
-	case a.HTTP != nil:
-		a.HTTP.URL = originOf(a.HTTP.URL)
-		if len(a.HTTP.JSON) > 0 {
-			a.HTTP.JSON = json.RawMessage(`"` + Hidden + `"`)
-		}
-	}
-	if s.Notify != nil {
-		s.Notify = &Notify{URL: originOf(s.Notify.URL), On: s.Notify.On}
-	}
-	return s
-}
-
-// mapValues copies the action, passing bodies and the values of headers and
-// variables through f.
-func (a Action) mapValues(f func(string) string) Action {
-	switch {
-	case a.Jar != nil:
-		a.Jar = new(*a.Jar)
-		a.Jar.Env = mapEach(a.Jar.Env, f)
-	case a.Command != nil:
-		a.Command = new(*a.Command)
-		a.Command.Env, a.Command.Stdin = mapEach(a.Command.Env, f), f(a.Command.Stdin)
-	case a.HTTP != nil:
-		a.HTTP = new(*a.HTTP)
-		a.HTTP.Headers, a.HTTP.Body = mapEach(a.HTTP.Headers, f), f(a.HTTP.Body)
-	case a.NATS != nil:
-		a.NATS = new(*a.NATS)
-		a.NATS.Headers, a.NATS.Data = mapEach(a.NATS.Headers, f), f(a.NATS.Data)
-	}
-	return a
-}
-
-func mapEach[M ~map[string]string](values M, f func(string) string) M {
+func mapValues[M ~map[string]string](values M, f func(string) string) M {
 	if values == nil {
 		return nil
 	}

@@ -2,11 +2,12 @@ package task
 
 import "github.com/belfry/belfry/domain/schedule"
 
-// Spec is a task as its owner writes it.
+// Spec is a task as its owner writes it. The tag verbatim marks free text, here
+// and in the actions, whose outer blanks a form must keep.
 type Spec struct {
 	// Name stays the first field: Definition.Name reads it from the stored text.
 	Name          string        `json:"name,omitempty" doc:"Unique for each owner: letters, digits and ._:-, at most 128, and not a UUID." example:"billing"`
-	Description   string        `json:"description,omitempty" doc:"Free text for people."`
+	Description   string        `json:"description,omitempty" verbatim:"true" doc:"Free text for people."`
 	Schedule      schedule.Spec `json:"schedule" doc:"When it is due."`
 	Action        Action        `json:"action" doc:"What it does."`
 	Timeout       string        `json:"timeout,omitempty" doc:"Ends an attempt after this long. 30s for a request, none for a process." example:"2h"`
@@ -20,6 +21,38 @@ type Spec struct {
 	Notify        *Notify       `json:"notify,omitempty" doc:"Where to report trouble."`
 	Queue         string        `json:"queue,omitempty" doc:"Picks the executors and the limits. default by default." example:"finance"`
 	Labels        Labels        `json:"labels,omitempty" doc:"Names and values to filter by."`
+}
+
+// Redacted returns the Spec as an auditor sees it. No struct is copied whole,
+// so a new field is hidden until it is named here.
+func (s Spec) Redacted() Spec {
+	when := &s.Schedule
+	shown := Spec{
+		Name: s.Name, Description: s.Description, Action: s.Action.redacted(), Timeout: s.Timeout,
+		OnLost: s.OnLost, OnFailure: s.OnFailure, Overlap: s.Overlap, CatchUp: s.CatchUp, CatchUpWindow: s.CatchUpWindow,
+		Jitter: s.Jitter, Queue: s.Queue, Labels: s.Labels,
+		Schedule: schedule.Spec{
+			At: when.At, Every: when.Every, AfterFinish: when.AfterFinish, Cron: when.Cron, Dialect: when.Dialect, RRule: when.RRule,
+			Timezone: when.Timezone, Start: when.Start, End: when.End, Count: when.Count, Calendar: when.Calendar, Roll: when.Roll,
+			Only: redactDays(when.Only), Except: redactDays(when.Except),
+		},
+	}
+	if r := s.Retry; r != nil {
+		shown.Retry = &Retry{MaxAttempts: r.MaxAttempts, Backoff: r.Backoff, MaxBackoff: r.MaxBackoff, OnlyUnanswered: r.OnlyUnanswered}
+	}
+	if n := s.Notify; n != nil {
+		shown.Notify = &Notify{URL: originOf(n.URL), On: n.On}
+	}
+	return shown
+}
+
+func redactDays(rules []schedule.DayRule) (shown []schedule.DayRule) {
+	for _, r := range rules {
+		shown = append(shown, schedule.DayRule{
+			Date: r.Date, Day: r.Day, Weekday: r.Weekday, DayType: r.DayType, Month: r.Month, Year: r.Year, Nth: r.Nth,
+		})
+	}
+	return shown
 }
 
 // Labels holds label values by name.

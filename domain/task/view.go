@@ -28,6 +28,16 @@ type View struct {
 	DeletedAt   time.Time   `json:"deleted_at,omitzero" readOnly:"true" required:"false" doc:"Set when as_of is after the task's deletion."`
 }
 
+// Redacted returns the task as an auditor sees it. A new field is hidden until it is named here.
+func (v View) Redacted() View {
+	return View{
+		ID: v.ID, Number: v.Number, Spec: v.Spec.Redacted(), Owner: v.Owner, Version: v.Version, Status: v.Status,
+		NextRunAt: v.NextRunAt, RunsLeft: v.RunsLeft, Running: v.Running, LastRun: v.LastRun, Recent: v.Recent,
+		PausedBy: v.PausedBy, PauseReason: v.PauseReason, Warning: v.Warning,
+		CreatedAt: v.CreatedAt, UpdatedAt: v.UpdatedAt, DeletedAt: v.DeletedAt,
+	}
+}
+
 // RunView is a run as every interface shows it.
 type RunView struct {
 	ID            string        `json:"id" format:"uuid" doc:"The run's id, the same for all its attempts."`

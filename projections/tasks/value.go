@@ -29,8 +29,8 @@ func whole(s *ledger.State, t *task.Task) (value []byte, err error) {
 			err = errors.New(task.ClipReason(fmt.Sprint(cause)))
 		}
 	}()
-	v := s.TaskView(t)
-	v.Spec, v.Warning = v.Redacted(), "" // a warning can change with no event about the task
+	v := s.TaskView(t).Redacted()
+	v.Warning = "" // a warning can change with no event about the task
 	value, err = encode(&v)
 	if len(value) > ledger.MaxEvent {
 		return nil, errors.New("it is too large for one NATS message")

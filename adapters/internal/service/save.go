@@ -13,7 +13,6 @@ import (
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -163,14 +162,13 @@ func (s *Service) PatchTask(ctx context.Context, c *Caller, ref string, patch []
 func dropReplacedKinds(spec task.Spec, patch *task.Spec) task.Spec {
 	if p := patch.Schedule; strings.Join([]string{p.At, p.Every, p.AfterFinish, p.Cron, p.RRule}, "") != "" {
 		// The start and the zone come back as defaults, where they suit the new kind.
-		old := spec.Schedule
-		spec.Schedule = schedule.Spec{End: old.End, Count: old.Count, Only: old.Only, Except: old.Except, Calendar: old.Calendar, Roll: old.Roll}
-		if p.Cron != "" {
-			spec.Schedule.Dialect = old.Dialect
+		s := &spec.Schedule
+		s.At, s.Every, s.AfterFinish, s.Cron, s.RRule, s.Start, s.Timezone = "", "", "", "", "", "", ""
+		if p.Cron == "" {
+			s.Dialect = ""
 		}
 	}
-	if a, p := spec.Action, patch.Action; p != (task.Action{}) &&
-		(a.Jar == nil || p.Jar == nil) && (a.Command == nil || p.Command == nil) && (a.HTTP == nil || p.HTTP == nil) && (a.NATS == nil || p.NATS == nil) {
+	if kind := patch.Action.Kind(); kind != "" && kind != spec.Action.Kind() {
 		spec.Action = task.Action{}
 	}
 	return spec

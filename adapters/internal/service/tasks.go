@@ -47,7 +47,9 @@ func (c *Caller) showSpec(spec task.Spec) task.Spec {
 
 func (c *Caller) showTask(t *task.Task) api.Task {
 	v := c.state.TaskView(t)
-	v.Spec = c.showSpec(v.Spec)
+	if c.User.Role == account.Auditor {
+		return v.Redacted()
+	}
 	return v
 }
 
