@@ -40,7 +40,7 @@ func Decode[T any](body []byte, into *T) error {
 		return &problem.Error{Code: problem.Invalid, Message: refusal.Message, Location: at, Hint: refusal.Hint}
 	}
 	if errors.Is(err, json.ErrUnknownName) {
-		return problem.Field(at, "there is no field %.80q here", semantic.JSONPointer.LastToken()).Try("check its spelling against /docs")
+		return problem.Field(at, "there is no field %.80q here", semantic.JSONPointer.LastToken()).Suggest(problem.CheckSpelling, "")
 	}
 	return problem.Field(at, "must be %s", expected(semantic.GoType))
 }

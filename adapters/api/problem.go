@@ -16,7 +16,7 @@ type Problem struct {
 	Hint     string       `json:"hint,omitempty" doc:"What to do next."`
 }
 
-// ProblemOf renders any error.
+// ProblemOf renders any error in words that are true of every interface.
 func ProblemOf(err error) *Problem {
 	p := problem.From(err)
 	status := p.Code.Status()

@@ -142,7 +142,8 @@ func readCalendarFile(file string, options api.CalendarImport) (calendar api.Cal
 
 // withFlag rewrites a refusal that asks for an option, so that it asks for the flag.
 func withFlag(p *problem.Error) *problem.Error {
-	if ask := "set " + p.Location + " to "; strings.Contains(p.Hint, ask) {
+	ask := "set " + strings.ReplaceAll(p.Location, "_", " ") + " to "
+	if strings.Contains(p.Hint, ask) {
 		p.Hint, p.Location = strings.Replace(p.Hint, ask, "set --"+strings.ReplaceAll(p.Location, "_", "-")+" to ", 1), ""
 	}
 	return p

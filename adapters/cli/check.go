@@ -57,7 +57,7 @@ func (c *checker) check(ctx context.Context, spec task.Spec, previous *schedule.
 	}
 	if jar := spec.Action.Jar; jar != nil && jar.Name != coming && !c.jars[jar.Name] {
 		if _, err := c.server.Jar(ctx, jar.Name); errors.Is(err, problem.NotFound) {
-			return problem.Field("action.jar.name", "there is no jar named %q", jar.Name).Try("upload it with 'belfry jar upload FILE --name %s'", jar.Name)
+			return problem.Field("action.jar.name", "there is no jar named %q", jar.Name).Suggest(problem.UploadJar, jar.Name)
 		} else if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (c *checker) checkSecrets(ctx context.Context, names []string) (err error) 
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(c.secrets, func(s api.Secret) bool { return s.Name == name }) {
-			return problem.Field("action", "there is no secret named %q", name).Try("add it with 'belfry secret set %s'", name)
+			return problem.Field("action", "there is no secret named %q", name).Suggest(problem.AddSecret, name)
 		}
 	}
 	return nil
@@ -86,7 +86,7 @@ func (c *checker) calendar(ctx context.Context, name string) (*schedule.Calendar
 	}
 	stored, err := c.server.Calendar(ctx, name)
 	if errors.Is(err, problem.NotFound) {
-		return nil, problem.Field("schedule.calendar", "there is no calendar named %q", name).Try("an admin adds it with 'belfry calendar set'")
+		return nil, problem.Field("schedule.calendar", "there is no calendar named %q", name).Suggest(problem.AddCalendar, name)
 	} else if err == nil {
 		c.calendars[name], err = schedule.NewCalendar(stored.CalendarSpec)
 	}

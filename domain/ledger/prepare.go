@@ -95,5 +95,5 @@ func (c *Catalog) DaysOf(spec *schedule.Spec) (*schedule.Calendar, error) {
 }
 
 func unknownCalendar(name string) error {
-	return problem.Field("schedule.calendar", "there is no calendar named %.140q", name).Try("an admin adds one with PUT /v1/calendars/{name}")
+	return problem.Field("schedule.calendar", "there is no calendar named %.140q", name).Suggest(problem.AddCalendar, name)
 }

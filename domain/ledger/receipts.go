@@ -60,7 +60,7 @@ func (s *State) Recall(r *Receipt, now task.Instant) (task.Pos, error) {
 	case kept.Time < s.cutoff(now, ReceiptLife, true):
 		return 0, nil
 	case kept.Request != r.Request:
-		return 0, problem.New(problem.KeyReused, "this Idempotency-Key was used for another request in the last 24 hours").Try("send a new key")
+		return 0, problem.New(problem.KeyReused, "this idempotency key was used for another request in the last 24 hours").Try("send a new key")
 	}
 	return pos, nil
 }

@@ -26,13 +26,13 @@ func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
 		if tr.Digest != "" && c.Jar(owner, tr.Target) != nil {
 			return problem.Field("action.jar.digest", "the jar %s has no version with this digest", tr.Target)
 		}
-		return problem.Field("action.jar.name", "there is no jar named %q", tr.Target).Try("upload it with PUT /v1/jars/%s", tr.Target)
+		return problem.Field("action.jar.name", "there is no jar named %q", tr.Target).Suggest(problem.UploadJar, tr.Target)
 	case tr.Calendar != "" && c.Calendar(tr.Calendar) == nil:
 		return unknownCalendar(tr.Calendar)
 	}
 	for _, name := range tr.SecretNames() {
 		if c.Secret(owner, name) == nil {
-			return problem.Field("action", "there is no secret named %.140q", name).Try("add it with PUT /v1/secrets/{name}")
+			return problem.Field("action", "there is no secret named %.140q", name).Suggest(problem.AddSecret, name)
 		}
 	}
 	return tr.CheckSecretBytes(func(name string) int { return c.Secret(owner, name).Size() })
@@ -70,7 +70,7 @@ func (tx *Tx) admit(s *Save, t *task.Task, tr *task.Traits) error {
 	}
 	if name := s.Spec.Name(); name != "" {
 		if other := tx.TaskByName(s.Owner, name); other != nil && other != t {
-			return problem.New(problem.NameTaken, "there is a task named %s already", name).At("name").Try("replace it with PUT /v1/tasks/%s", name)
+			return problem.New(problem.NameTaken, "there is a task named %s already", name).At("name").Suggest(problem.ReplaceTask, name)
 		}
 	}
 	growth := taskBytes(s.Spec, 0)

@@ -52,6 +52,8 @@ type Error struct {
 	Location string
 	// Hint is the next step for the caller.
 	Hint string
+	// Object is the name that an interface puts into its own wording of a Step.
+	Object string
 }
 
 // New makes a refusal.

@@ -40,7 +40,7 @@ func (s *Spec) check() error {
 		return problem.Field("name", "a name may not be a UUID, which would be taken for an id")
 	}
 	if s.Name == "batch" {
-		return problem.Field("name", "the name batch is taken by the route /v1/tasks/batch")
+		return problem.Field("name", "the name batch is reserved").Try("choose another")
 	}
 	if len(s.Labels) > maxLabels {
 		return problem.Field("labels", "a task may have %d labels", maxLabels)

@@ -97,7 +97,7 @@ func (r *Reader) Unsettled(ctx context.Context, t *task.Task, plan *schedule.Sch
 			leftOut, joins = leftOut+1, false
 		case f.expired.Holds(at) && !f.recorded.hold(at), f.asked.hold(at) && !f.backfilled.hold(at):
 			return nil, 0, problem.New(problem.Conflict, "whether the run for %s succeeded is no longer known: it has passed the retention", at).
-				At("from").Try("start the range later, or say again to run every time in it")
+				At("from").Suggest(problem.BackfillAll, "")
 		case joins:
 			last := &ranges[len(ranges)-1]
 			last.To, last.Count = at, last.Count+1

@@ -147,7 +147,7 @@ func Full(page []Entry, limit int) bool {
 
 // BadCursor is the refusal of a cursor that no list gave.
 func BadCursor() error {
-	return problem.Field("cursor", "this is not a cursor of this list").Try("pass the value of next unchanged")
+	return problem.Field("cursor", "this is not a cursor of this list").Suggest(problem.KeepCursor, "")
 }
 
 // Runs returns a page of runs across tasks: the open ones, then the finished

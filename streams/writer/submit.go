@@ -48,7 +48,7 @@ func (n *Node) Submit(ctx context.Context, c *ledger.Command) (ledger.Result, er
 		case again && time.Since(began) < failoverWait && n.pause(ctx, 20*time.Millisecond):
 		case unclear:
 			return result, problem.New(problem.Unavailable, "the scheduler was lost while it had the request, which may or may not have been stored").
-				Try("send it again; with an Idempotency-Key that is always safe")
+				Suggest(problem.Resend, "")
 		case again:
 			return result, problem.New(problem.Unavailable, "no scheduler can write the log right now").Try("try again in a moment")
 		default:

@@ -42,8 +42,7 @@ func Bearer(header string) string {
 // Authenticate starts a request by the holder of a token: the admin token, an API key or a login token.
 func (s *Service) Authenticate(ctx context.Context, token, via string) (*Caller, error) {
 	if token == "" {
-		return nil, problem.New(problem.Unauthenticated, "this needs a token").
-			Try("send Authorization: Bearer TOKEN; the admin's is in admin.token in the data folder")
+		return nil, problem.New(problem.Unauthenticated, "this needs a token").Suggest(problem.SendToken, "")
 	}
 	state, err := s.cfg.Node.Current(ctx)
 	if err != nil {

@@ -45,7 +45,8 @@ func (s *Service) backfillRange(plan *schedule.Schedule, given api.Backfill) (ti
 	case fromErr != nil || toErr != nil:
 		return times, cmp.Or(fromErr, toErr)
 	case plan.AfterFinish():
-		return times, problem.Field("from", "an after_finish schedule has no times of its own to backfill").Try("use /run")
+		return times, problem.Field("from", "an after_finish schedule has no times of its own to backfill").
+			Suggest(problem.RunNow, "")
 	case to.Before(from):
 		return times, problem.Field("to", "the range ends before it starts")
 	case to.After(now):

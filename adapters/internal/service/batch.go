@@ -83,7 +83,7 @@ func (b *batchRun) round(ctx context.Context) error {
 		}
 		save, err := b.prepareItem(i)
 		if err != nil {
-			b.items[i].Error = api.ProblemOf(err)
+			b.items[i].Error = api.ProblemVia(b.caller.Via, err)
 			continue
 		}
 		size := save.Spec.Size()
@@ -141,7 +141,7 @@ func (b *batchRun) flush(ctx context.Context) error {
 		case o.Stale:
 			b.stale = append(b.stale, b.places[n])
 		case o.Err != nil:
-			item.Error = api.ProblemOf(o.Err)
+			item.Error = api.ProblemVia(b.caller.Via, o.Err)
 		default:
 			item.ID = o.ID.String()
 		}

@@ -99,7 +99,7 @@ func (c *Caller) version() (uint32, error) {
 	}
 	version, err := strconv.ParseUint(strings.Trim(strings.TrimPrefix(c.IfMatch, "W/"), `"`), 10, 32)
 	if err != nil || version == 0 {
-		return 0, problem.New(problem.VersionMismatch, "If-Match is not one of the task's versions").Try(`send its ETag, such as "3"`)
+		return 0, problem.New(problem.VersionMismatch, "what was sent as the version is not one").Suggest(problem.SendVersion, "")
 	}
 	return uint32(version), nil
 }

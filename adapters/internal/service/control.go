@@ -129,7 +129,7 @@ func (s *Service) RetryRun(ctx context.Context, c *Caller, id string) (api.Run, 
 		by, err := s.history(c).Superseded(ctx, t, e)
 		if by != nil {
 			return problem.New(problem.Conflict, "the run %s has taken over that time, and its status is %s", by.ID, by.Status).
-				Try("to run it once more, backfill it with again")
+				Suggest(problem.BackfillAgain, "")
 		}
 		return err
 	})

@@ -92,7 +92,7 @@ func (s *Service) EditTask(ctx context.Context, c *Caller, ref string, request [
 			return nil, err
 		}
 		if old == nil && c.IfMatch != "" {
-			return nil, problem.New(problem.VersionMismatch, "If-Match was sent, but there is no task %.140q", ref)
+			return nil, problem.New(problem.VersionMismatch, "a version was given, but there is no task %.140q", ref)
 		}
 		save, err := s.prepare(c, &next, old)
 		if old == nil {
@@ -126,7 +126,8 @@ func (s *Service) PutTask(ctx context.Context, c *Caller, ref string, given *api
 		case byID:
 			edit.Task.Name = cmp.Or(given.Name, current.Name)
 		case cmp.Or(given.Name, ref) != ref:
-			return edit, problem.Field("name", "the body names the task %.140q, but the address names it %.140q", given.Name, ref).Try("rename a task with PATCH")
+			return edit, problem.Field("name", "the body names the task %.140q, but the address names it %.140q", given.Name, ref).
+				Suggest(problem.RenameTask, "")
 		default:
 			edit.Task.Name = ref
 		}

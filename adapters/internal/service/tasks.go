@@ -31,7 +31,7 @@ func (c *Caller) task(ref string) (*task.Task, error) {
 	if !t.Visible() || !c.sees(t.Owner) {
 		missing := problem.From(ledger.Missing("task", ref))
 		if c.User.Role.ReadsAll() && c.Owner == "" {
-			missing.Hint = "to reach another user's task by name, add owner="
+			missing = missing.Suggest(problem.NameOwner, "")
 		}
 		return nil, missing
 	}

@@ -67,7 +67,7 @@ func (d *dating) date(w written) (time.Time, error) {
 			meanings, names = append(meanings, w.readings[i].Format("2 January 2006")), append(names, string(dateOrders[i]))
 		}
 		return date, problem.Field("date_order", "%q could be %s, and no other date settles it", w.text, strings.Join(meanings, " or ")).
-			Try("set date_order to %s", strings.Join(names, " or "))
+			Try("set date order to %s", strings.Join(names, " or "))
 	}
 	switch {
 	case w.inUTC == 0:

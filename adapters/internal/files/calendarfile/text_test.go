@@ -34,7 +34,7 @@ func TestTheOrderOfDayAndMonth(t *testing.T) {
 		{"01/02/2031", `{"date_order": "month-first"}`, "01-02"},
 		{"25/12/2031\n12/26/2031", "", `!line 2: "12/26/2031" is month-first, but "25/12/2031" is not month-first`},
 		{"25/12/2031", `{"date_order": "month-first"}`, "!is day-first, but the order given is month-first"},
-		{"31-12-25", "", "!set date_order to day-first or year-first"},
+		{"31-12-25", "", "!set date order to day-first or year-first"},
 		{"31-12-25", `{"date_order": "year-first"}`, "12-25"},
 		{"2031-12-24T23:00:00Z", "", "!set timezone"},
 		{"2031-12-24T23:00:00Z", `{"timezone": "Europe/Berlin"}`, "12-25"},

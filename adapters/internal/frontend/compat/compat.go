@@ -105,7 +105,7 @@ func (d Dialect) admit(c *Call, access Access) (err error) {
 
 func (d Dialect) refuse(c *Call, err error) {
 	err = service.Refusal(err)
-	p := api.ProblemOf(err)
+	p := api.ProblemVia(api.ViaREST, err)
 	if p.Status == http.StatusInternalServerError && c.Err() == nil {
 		d.Log.Error().Err(err).Str("via", d.Via).Msg("a request failed")
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/belfry/belfry/streams/broker"
 )
 
-const via = "nats"
+const via = api.ViaNATS
 
 // API answers commands on any number of connections.
 type API struct {
@@ -157,7 +157,7 @@ func (j job) header(name string) string {
 
 func (a *API) refuse(j job, err error) {
 	err = service.Refusal(err)
-	p := api.ProblemOf(err)
+	p := api.ProblemVia(via, err)
 	if j.Reply() == "" || p.Code == problem.Internal {
 		a.log.Warn().Err(err).Str("subject", j.Subject()).Msg("a NATS command failed")
 	}

@@ -3,7 +3,6 @@ package rest
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"io"
 	"maps"
@@ -134,7 +133,7 @@ func (r *Router) describeDayRules() {
 
 // WriteProblem answers a request with an error, outside huma.
 func WriteProblem(w http.ResponseWriter, err error) {
-	p := api.ProblemOf(err)
+	p := api.ProblemVia(api.ViaREST, err)
 	maps.Copy(w.Header(), p.GetHeaders())
 	w.Header().Set("Content-Type", p.ContentType(""))
 	w.WriteHeader(p.Status)
@@ -142,11 +141,18 @@ func WriteProblem(w http.ResponseWriter, err error) {
 }
 
 // refusal renders an error for huma, and logs the ones that are ours.
-func (r *Router) refusal(ctx context.Context, err error) error {
+func (r *Router) refusal(c call, err error) error {
 	err = service.Refusal(err)
-	p := api.ProblemOf(err)
-	if p.Status == http.StatusInternalServerError && ctx.Err() == nil {
+	p := api.ProblemVia(via(c.request), err)
+	if p.Status == http.StatusInternalServerError && c.Err() == nil {
 		r.log.Error().Err(err).Msg("a request failed")
 	}
 	return p
+}
+
+func via(r *http.Request) string {
+	if strings.HasPrefix(r.UserAgent(), "belfry-cli") {
+		return api.ViaCLI
+	}
+	return api.ViaREST
 }

@@ -92,7 +92,7 @@ func handle[In, Out any](r *Router, o operation, handler func(call, *In) (*Out, 
 	known = register(r.API, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(*ctx.Value(callKey{}).(*call), in)
 		if err != nil {
-			return nil, r.refusal(ctx, err)
+			return nil, r.refusal(*ctx.Value(callKey{}).(*call), err)
 		}
 		if answer, ok := any(out).(interface{ setDefault(int) }); ok {
 			answer.setDefault(cmp.Or(o.status, http.StatusOK))
@@ -152,11 +152,7 @@ func (r *Router) authenticate(c *call, open bool) (err error) {
 	if open && header.Get("Authorization") == "" {
 		return nil
 	}
-	via := "rest"
-	if strings.HasPrefix(c.request.UserAgent(), "belfry-cli") {
-		via = "cli"
-	}
-	if c.Caller, err = r.service.Authenticate(c, service.Bearer(header.Get("Authorization")), via); err != nil {
+	if c.Caller, err = r.service.Authenticate(c, service.Bearer(header.Get("Authorization")), via(c.request)); err != nil {
 		return err
 	}
 	c.Reason, c.IdempotencyKey, c.IfMatch = header.Get("Belfry-Reason"), header.Get("Idempotency-Key"), header.Get("If-Match")

@@ -126,7 +126,7 @@ func (c *Console) preview(r *request) (err error) {
 	}
 	d := draftOf(current.Spec)
 	if err := d.apply(scheduleOnly(r.in.PostForm)); err != nil {
-		return r.show("preview", preview{Refusal: api.ProblemOf(err)})
+		return r.show("preview", preview{Refusal: api.ProblemVia(api.ViaConsole, err)})
 	}
 	p, err := c.previewOf(r, d.Schedule, current.ID, r.query("month"))
 	if err != nil {

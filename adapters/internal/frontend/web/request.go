@@ -94,7 +94,7 @@ func (r *request) done(err error, to, format string, args ...any) error {
 
 func (r *request) refuse(err error) {
 	err = service.Refusal(err)
-	p := api.ProblemOf(err)
+	p := api.ProblemVia(api.ViaConsole, err)
 	if p.Status == http.StatusInternalServerError && r.Err() == nil {
 		r.console.log.Error().Err(err).Str("path", r.in.URL.Path).Msg("a console request failed")
 	}
@@ -111,7 +111,7 @@ func (r *request) refuse(err error) {
 // aside splits off a refusal of the visitor's input, which a page shows in place.
 func aside(err error) (*api.Problem, error) {
 	if errors.Is(err, problem.Invalid) || errors.Is(err, problem.NotFound) || errors.Is(err, problem.Conflict) {
-		return api.ProblemOf(err), nil
+		return api.ProblemVia(api.ViaConsole, err), nil
 	}
 	return nil, err
 }
