@@ -10,7 +10,8 @@ import (
 
 // Calendar is a named set of days off.
 type Calendar struct {
-	Name string `json:"name,omitempty" readOnly:"true" doc:"Its name."`
+	Name    string `json:"name,omitempty" readOnly:"true" doc:"Its name."`
+	Version uint32 `json:"version,omitempty" readOnly:"true" doc:"Rises with each change. It is also the ETag."`
 	schedule.CalendarSpec
 	Import *CalendarReport `json:"import,omitempty" readOnly:"true" doc:"In the answer to an import: what it took and left out."`
 }

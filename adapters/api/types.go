@@ -91,7 +91,7 @@ type Event struct {
 // EventData holds the parts of an event that its type has.
 type EventData struct {
 	Owner     string     `json:"owner,omitempty" doc:"Whose object it is."`
-	Version   uint32     `json:"version,omitempty" doc:"The task's new version."`
+	Version   uint32     `json:"version,omitempty" doc:"The new version of the task or object."`
 	Task      *task.Spec `json:"task,omitempty" doc:"The task as it was saved."`
 	Next      time.Time  `json:"next_run_at,omitzero" required:"false" doc:"The due time that was chosen next."`
 	Run       *Run       `json:"run,omitempty" doc:"The run after the event."`
@@ -110,9 +110,10 @@ type EventData struct {
 
 // Jar is the uploads under one name. The top-level fields are the newest version's.
 type Jar struct {
-	ID    string `json:"id" doc:"The jar's id, which stays over its versions."`
-	Name  string `json:"name" doc:"Its name."`
-	Owner string `json:"owner" doc:"Whose it is."`
+	ID      string `json:"id" doc:"The jar's id, which stays over its versions."`
+	Name    string `json:"name" doc:"Its name."`
+	Owner   string `json:"owner" doc:"Whose it is."`
+	Version uint32 `json:"version,omitempty" doc:"Rises with each change. It is also the ETag."`
 	JarVersion
 	CreatedAt time.Time    `json:"created_at" doc:"When the first version was uploaded."`
 	Versions  []JarVersion `json:"versions,omitempty" doc:"The versions that are kept, newest first."`
@@ -129,6 +130,7 @@ type JarVersion struct {
 // Queue is the limits on a queue, across the cluster.
 type Queue struct {
 	Name        string   `json:"name,omitempty" readOnly:"true" doc:"Its name."`
+	Version     uint32   `json:"version,omitempty" readOnly:"true" doc:"Rises with each change. It is also the ETag. A queue that was never saved has none."`
 	Concurrency int      `json:"concurrency,omitempty" doc:"The most runs at once. No limit by default."`
 	Rate        float64  `json:"rate,omitempty" doc:"The most starts a second. No limit by default."`
 	Paused      bool     `json:"paused" required:"false" doc:"While set, its runs wait."`
@@ -142,6 +144,7 @@ type Queue struct {
 type Secret struct {
 	Name      string    `json:"name" doc:"Its name, as in ${secret:name}."`
 	Owner     string    `json:"owner" doc:"Whose it is."`
+	Version   uint32    `json:"version,omitempty" doc:"Rises with each change. It is also the ETag."`
 	UpdatedAt time.Time `json:"updated_at" doc:"When its value was last set."`
 }
 
@@ -154,6 +157,7 @@ type SecretValue struct {
 type User struct {
 	ID          account.ID   `json:"id" doc:"The user's number. Built-in users have negative ones."`
 	Email       string       `json:"email" doc:"The address, trimmed and in lower case."`
+	Version     uint32       `json:"version,omitempty" doc:"Rises with each change. It is also the ETag."`
 	Role        account.Role `json:"role" enum:"member,operator,auditor,admin" doc:"What the user may do."`
 	Disabled    bool         `json:"disabled" doc:"A disabled user's tokens are refused."`
 	MaxTasks    int          `json:"max_tasks,omitempty" doc:"The cap on unfinished tasks."`
@@ -162,6 +166,8 @@ type User struct {
 	MaxLogBytes int64        `json:"max_log_bytes,omitempty" doc:"The cap on the bytes of events in an hour."`
 	MaxStreams  int          `json:"max_streams,omitempty" doc:"The cap on open streams, and on other requests served at once, on each node."`
 	CreatedAt   time.Time    `json:"created_at,omitzero" required:"false" doc:"When the user was added."`
+
+	PasswordChangedAt time.Time `json:"password_changed_at,omitzero" required:"false" doc:"When the password was last replaced."`
 }
 
 // NewUser adds an account.
@@ -206,6 +212,7 @@ type Key struct {
 	ID        string    `json:"id" doc:"Revoke it by this."`
 	Name      string    `json:"name,omitempty" doc:"What it is for."`
 	User      string    `json:"user" doc:"Whose it is."`
+	Version   uint32    `json:"version,omitempty" doc:"Always 1, since a key never changes. It is also the ETag."`
 	Token     string    `json:"token,omitempty" doc:"Shown only when the key is made."`
 	CreatedAt time.Time `json:"created_at" doc:"When it was made."`
 }

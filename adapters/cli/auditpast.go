@@ -95,7 +95,7 @@ func identify(e api.Event) (key, name string) {
 func catalogChanges(before, after api.EventData) []api.Difference {
 	changes := slices.Concat(api.Diff(before.Jar, after.Jar), api.Diff(before.Calendar, after.Calendar), api.Diff(before.Queue, after.Queue), api.Diff(before.User, after.User))
 	return slices.DeleteFunc(changes, func(c api.Difference) bool {
-		return slices.Contains([]string{"id", "name", "email", "owner", "created_at", "uploaded_at", "versions"}, c.Field) || c.From == nil && string(c.To) == "false"
+		return slices.Contains([]string{"id", "name", "email", "owner", "created_at", "uploaded_at", "versions", "version"}, c.Field) || c.From == nil && string(c.To) == "false"
 	})
 }
 

@@ -149,7 +149,7 @@ func (s *Server) mayExist(ctx context.Context, id uuid.UUID, number uint64) bool
 	if t := s.Node.State().TaskByID(id); t != nil && t.Number == number {
 		return true
 	}
-	result, err := s.Node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Task: id}})
+	result, err := s.Node.Submit(ctx, &ledger.Request{Command: &ledger.Inspect{Task: id}})
 	// A writer of the last release gives no number.
 	return err != nil || result.Report.Exists && (result.Report.Number == number || result.Report.Number == 0)
 }

@@ -104,7 +104,7 @@ func TestOverloadIsRefusedAndPasses(t *testing.T) {
 	results := make(chan error, flood)
 	for range flood {
 		go func() {
-			_, err := s.Node.Submit(t.Context(), &ledger.Command{Queue: &ledger.Queue{Name: "q"}})
+			_, err := s.Node.Submit(t.Context(), &ledger.Request{Command: &ledger.SaveQueue{Name: "q"}})
 			results <- err
 		}()
 	}

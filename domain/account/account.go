@@ -62,6 +62,8 @@ type User struct {
 	MaxLogBytes  int64     `json:"max_log_bytes,omitempty"`
 	MaxStreams   int       `json:"max_streams,omitempty"`
 	Created      time.Time `json:"created"`
+	// PasswordChanged is zero for the first password.
+	PasswordChanged time.Time `json:"password_changed,omitzero"`
 	// Session rises when the password changes or the user is disabled, which
 	// ends every login made before.
 	Session int `json:"session,omitempty"`

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,12 +31,9 @@ func crowd(t *testing.T, n int, loneURL string, takes time.Duration) (w *world, 
 		return takes, protocol.Result{Ending: task.Ending{Status: task.Succeeded}}
 	}
 	w.boot()
-	c := must(w.put("lone", fmt.Sprintf(`{"schedule": {"at": "2027-01-04T10:00:00.001Z"}, "action": {"http": {"url": %q}}}`, loneURL)))
-	one := must(w.put("", `{"schedule": {"at": "2027-01-04T10:00:00Z"}}`)).Saves[0]
-	for range n {
-		c.Saves = append(c.Saves, one)
-	}
-	w.pass(c)
+	lone := must(w.put("lone", fmt.Sprintf(`{"schedule": {"at": "2027-01-04T10:00:00.001Z"}, "action": {"http": {"url": %q}}}`, loneURL)))
+	one := *must(w.put("", `{"schedule": {"at": "2027-01-04T10:00:00Z"}}`))
+	w.pass(&ledger.SaveBatch{Saves: append([]ledger.Save{*lone}, slices.Repeat([]ledger.Save{one}, n)...)})
 	w.elapse(time.Hour)
 	return w, ahead
 }
@@ -98,10 +96,10 @@ func hanging(t *testing.T, healthy string) (w *world, starts *int) {
 }
 
 func (w *world) hang(owner string, calls, hosts, queues int) {
-	c := new(ledger.Command)
+	c := new(ledger.SaveBatch)
 	for i := range calls {
-		c.Saves = append(c.Saves, must(w.put(fmt.Sprint(owner, i), fmt.Sprintf(
-			`{"schedule": {"at": "2027-01-04"}, "queue": "q%d", "action": {"http": {"url": "http://hang-%d.invalid/"}}}`, i%queues, i%hosts))).Saves[0])
+		c.Saves = append(c.Saves, *must(w.put(fmt.Sprint(owner, i), fmt.Sprintf(
+			`{"schedule": {"at": "2027-01-04"}, "queue": "q%d", "action": {"http": {"url": "http://hang-%d.invalid/"}}}`, i%queues, i%hosts))))
 	}
 	w.pass(c)
 }
@@ -144,7 +142,7 @@ func TestBusyMemberWritesNoMoreThanTheirBudget(t *testing.T) {
 	t.Parallel()
 	const limit = 1 << 20
 	w, starts := hanging(t, "healthy")
-	w.pass(&ledger.Command{User: &ledger.UserCommand{ID: member, MaxLogBytes: new(int64(limit))}})
+	w.pass(&ledger.UpdateUser{ID: member, MaxLogBytes: new(int64(limit))})
 	for i := range 300 {
 		w.pass(must(w.put(fmt.Sprint("member", i), `{"schedule": {"every": "1s"}}`)))
 	}
@@ -163,7 +161,7 @@ func TestBusyMemberWritesNoMoreThanTheirBudget(t *testing.T) {
 	if why := w.d.Inspect(&ledger.Inspect{Task: w.task("member7").ID}).Waits; why != "its owner has used up max_log_bytes" {
 		t.Errorf("a held task says %q", why)
 	}
-	w.pass(&ledger.Command{User: &ledger.UserCommand{ID: member, MaxLogBytes: new(int64(1 << 30))}})
+	w.pass(&ledger.UpdateUser{ID: member, MaxLogBytes: new(int64(1 << 30))})
 	w.wait(time.Second)
 	if next := w.task("member7").Next; next <= w.now {
 		t.Errorf("with a higher limit the task is still behind, at %s", next)

@@ -44,8 +44,8 @@ func TestEventThatCannotBeStoredIsRefusedWhole(t *testing.T) {
 	t.Parallel()
 	w, starts := hanging(t, "healthy")
 	w.expectFaults = true
-	huge := &task.Secret{Owner: member, Name: "s", Sealed: bytes.Repeat([]byte("x"), ledger.MaxEvent)}
-	result := w.pass(&ledger.Command{Secret: huge, Receipt: &ledger.Receipt{Key: 1}})
+	huge := &ledger.SaveSecret{Owner: member, Name: "s", Sealed: bytes.Repeat([]byte("x"), ledger.MaxEvent)}
+	result := w.request(&ledger.Request{Command: huge, Receipt: &ledger.Receipt{Key: 1}})
 	w.wait(time.Second)
 	if !errors.Is(result.Err, problem.TooLarge) || w.state.Secret(member, "s") != nil || w.state.Holds(&ledger.Receipt{Key: 1}) || *starts != 2 {
 		t.Errorf("the answer is %v, and the healthy task started %d times", result.Err, *starts)

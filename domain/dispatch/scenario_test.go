@@ -109,7 +109,7 @@ func (s *story) step(line string) {
 		s.elapse(must(schedule.ParseDuration(rest)))
 		s.boot()
 	case "release":
-		s.do(&ledger.Command{Release: &ledger.Release{Skip: rest == "skip"}})
+		s.do(&ledger.Release{Skip: rest == "skip"})
 	case "slots":
 		s.self.Processes = must(strconv.Atoi(rest))
 		s.self.Requests = s.self.Processes
@@ -133,21 +133,21 @@ func (s *story) step(line string) {
 		t := s.task(name)
 		count, last := must(s.state.PastScheduleOf(t)).Span(instant(from).Time(), instant(to).Time())
 		c := control(ledger.Backfill, t, nil)
-		c.Control.Ranges = []ledger.Range{{Span: task.Span{From: instant(from), To: task.At(last)}, Count: count}}
+		c.Ranges = []ledger.Range{{Span: task.Span{From: instant(from), To: task.At(last)}, Count: count}}
 		s.do(c)
 	case "cancel":
 		s.do(control(ledger.Cancel, s.task(name), s.task(name).Run(must(strconv.ParseUint(arg, 10, 64)))))
 	case "retry":
 		p := s.finished[name+"#"+arg]
 		c := control(ledger.Retry, s.task(name), p.Event.Run)
-		c.Control.Record = p.Pos
+		c.Record = p.Pos
 		s.do(c)
 	case "queue":
-		c := &ledger.Command{Queue: &ledger.Queue{Name: name}}
-		must(0, json.Unmarshal([]byte(arg), c.Queue))
+		c := &ledger.SaveQueue{Name: name}
+		must(0, json.Unmarshal([]byte(arg), c))
 		s.do(c)
 	case "calendar":
-		s.do(&ledger.Command{Calendar: &ledger.SavedCalendar{Name: name, Spec: schedule.CalendarSpec{Dates: strings.Fields(arg)}}})
+		s.do(&ledger.SaveCalendar{Name: name, Spec: schedule.CalendarSpec{Dates: strings.Fields(arg)}})
 	case "show":
 		t := s.task(name)
 		s.say("%s is %s, next %s", name, t.Status(), cmp.Or(s.brief(t.Due()), "never"))
@@ -166,7 +166,7 @@ func (s *story) pulse() {
 	s.commit()
 }
 
-func (s *story) do(c *ledger.Command) {
+func (s *story) do(c ledger.Command) {
 	result := s.pass(c)
 	for _, o := range append(result.Items, result.Outcome) {
 		if o.Err != nil {

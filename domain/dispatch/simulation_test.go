@@ -92,9 +92,9 @@ func (s *simulation) attempt(g protocol.Grant) (time.Duration, protocol.Result) 
 // calmDown ends all faults and deletes every task, after which everything must come to an outcome.
 func (s *simulation) calmDown() {
 	s.crashes, s.mute, s.slow, s.stall, s.calm = nil, false, false, "", true
-	s.pass(&ledger.Command{Release: &ledger.Release{}})
-	s.pass(&ledger.Command{Queue: &ledger.Queue{Name: task.DefaultQueue}})
-	s.pass(&ledger.Command{User: &ledger.UserCommand{ID: member, Role: account.Operator, MaxLogBytes: new(int64(0))}})
+	s.pass(&ledger.Release{})
+	s.pass(&ledger.SaveQueue{Name: task.DefaultQueue})
+	s.pass(&ledger.UpdateUser{ID: member, Role: account.Operator, MaxLogBytes: new(int64(0))})
 	s.correctClock()
 	for _, live := range slices.Collect(s.state.Tasks(ledger.Filter{})) {
 		s.pass(control(ledger.Delete, live, nil))
@@ -161,7 +161,7 @@ func (s *simulation) steer(t *task.Task) {
 	case ledger.Retry:
 		if failure.Event != nil {
 			c := control(ledger.Retry, t, failure.Event.Run)
-			c.Control.Record = failure.Pos
+			c.Record = failure.Pos
 			w.pass(c)
 		}
 	default:
@@ -176,7 +176,7 @@ func (s *simulation) backfill(t *task.Task) {
 		count, last := plan.Span(from.Time(), from.Add(15*time.Second).Time())
 		if count > 0 && !plan.AfterFinish() {
 			first := task.Found(plan.Next((from - 1).Time()))
-			c.Control.Ranges = append(c.Control.Ranges, ledger.Range{Span: task.Span{From: first, To: task.At(last)}, Count: count})
+			c.Ranges = append(c.Ranges, ledger.Range{Span: task.Span{From: first, To: task.At(last)}, Count: count})
 		}
 	}
 	s.pass(c)
@@ -184,30 +184,29 @@ func (s *simulation) backfill(t *task.Task) {
 
 func (s *simulation) setCalendar() {
 	spec := schedule.CalendarSpec{Dates: []string{"2030-01-01", pick(s.world, "2027-01-04", "2027-01-05", "2027-01-06", "2027-01-07")}}
-	s.pass(&ledger.Command{Calendar: &ledger.SavedCalendar{Name: "days", Spec: spec}})
+	s.pass(&ledger.SaveCalendar{Name: "days", Spec: spec})
 }
 
 func (s *simulation) administer() {
 	w := s.world
 	switch w.random.IntN(5) {
 	case 0:
-		q := &ledger.Queue{Name: task.DefaultQueue, Concurrency: pick(w, 0, 0, 2), Paused: w.random.IntN(4) == 0}
+		q := &ledger.SaveQueue{Name: task.DefaultQueue, Concurrency: pick(w, 0, 0, 2), Paused: w.random.IntN(4) == 0}
 		q.Owners = pick(w, nil, []account.ID{member})
-		w.pass(&ledger.Command{Queue: q})
+		w.pass(q)
 	case 1:
 		s.setCalendar()
 	case 2:
-		u := &ledger.UserCommand{ID: member, Disabled: new(w.random.IntN(4) == 0)}
+		u := &ledger.UpdateUser{ID: member, Disabled: new(w.random.IntN(4) == 0)}
 		u.Role = pick(w, account.Member, account.Member, account.Operator, account.Auditor)
 		u.MaxLogBytes, u.MaxBytes = new(pick[int64](w, 0, 20_000)), new(pick[int64](w, 0, 2000))
-		w.pass(&ledger.Command{User: u})
+		w.pass(u)
 	case 3:
 		s.backup = len(w.log)
 	default:
 		if s.bursts {
 			c := must(w.put("", fmt.Sprintf(`{"schedule": {"at": %q}}`, w.believed().Add(2*time.Second))))
-			c.Saves = slices.Repeat(c.Saves, 200)
-			w.pass(c)
+			w.pass(&ledger.SaveBatch{Saves: slices.Repeat([]ledger.Save{*c}, 200)})
 		}
 	}
 }
@@ -248,7 +247,7 @@ func (s *simulation) restoreAndRelease() {
 	s.boot()
 	s.wait(2 * time.Second)
 	for s.state.Restored {
-		s.pass(&ledger.Command{Release: &ledger.Release{Skip: s.random.IntN(2) == 0}})
+		s.pass(&ledger.Release{Skip: s.random.IntN(2) == 0})
 	}
 }
 

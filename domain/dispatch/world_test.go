@@ -163,11 +163,13 @@ func (w *world) commit() bool {
 }
 
 // pass is one pass of the writer, with the executor's update and maybe a command.
-func (w *world) pass(c *ledger.Command) (result ledger.Result) {
+func (w *world) pass(c ledger.Command) ledger.Result { return w.request(&ledger.Request{Command: c}) }
+
+func (w *world) request(req *ledger.Request) (result ledger.Result) {
 	w.begin()
-	if c != nil {
-		c.Actor = "ana"
-		result = w.tx.Execute(c)
+	if req.Command != nil {
+		req.Actor = "ana"
+		result = w.tx.Execute(req)
 	}
 	u := &protocol.Update{Executor: w.self}
 	orders := new(protocol.Orders)
@@ -277,12 +279,12 @@ func ownerOf(name string) account.ID {
 
 func (w *world) task(name string) *task.Task { return w.state.TaskByName(ownerOf(name), name) }
 
-func addMember() *ledger.Command {
-	return &ledger.Command{User: &ledger.UserCommand{Email: "member@example.com", Role: account.Member}}
+func addMember() ledger.Command {
+	return &ledger.CreateUser{Email: "member@example.com", Role: account.Member}
 }
 
 // put prepares the command that saves a task, whose action is an HTTP call unless it names one.
-func (w *world) put(name, body string) (*ledger.Command, error) {
+func (w *world) put(name, body string) (*ledger.Save, error) {
 	draft := ledger.Draft{Owner: ownerOf(name), Replaces: w.task(name), Zone: "UTC", Spec: &task.Spec{Name: name}}
 	if err := json.Unmarshal([]byte(body), &draft.Spec); err != nil {
 		w.t.Fatal(err)
@@ -291,11 +293,11 @@ func (w *world) put(name, body string) (*ledger.Command, error) {
 		draft.Spec.Action.HTTP = &task.HTTPAction{URL: "http://receiver.invalid/"}
 	}
 	save, err := w.state.Prepare(&draft, w.believed())
-	return &ledger.Command{Saves: []ledger.Save{save}}, err
+	return &save, err
 }
 
-func control(verb ledger.Verb, t *task.Task, r *task.Run) *ledger.Command {
-	return &ledger.Command{Control: &ledger.Control{Verb: verb, Task: t.ID, Owner: t.Owner, Run: r}}
+func control(verb ledger.Verb, t *task.Task, r *task.Run) *ledger.Control {
+	return &ledger.Control{Verb: verb, Task: t.ID, Owner: t.Owner, Run: r}
 }
 
 func (w *world) checkReplay() {

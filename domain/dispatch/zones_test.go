@@ -14,8 +14,8 @@ func TestNewZoneRulesMoveTheNextTime(t *testing.T) {
 		w := newWorld(t, 1, time.Date(2027, 6, 1, 0, 0, 0, 0, time.UTC))
 		w.boot()
 		c := must(w.put("a", `{"schedule": {"cron": "0 9 * * *", "timezone": "Europe/Lisbon"}}`))
-		right := c.Saves[0].Clock.Next
-		c.Saves[0].Clock.Next = right.Add(off)
+		right := c.Clock.Next
+		c.Clock.Next = right.Add(off)
 		w.mute = true
 		w.settle()
 		w.pass(c)

@@ -4,33 +4,56 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
 
-func (tx *Tx) calendar(c *Command) Outcome {
-	name := c.Calendar.Name
-	old := tx.Calendar(name)
-	if c.Delete {
-		if old == nil {
-			return refused(Missing("calendar", name))
-		}
-		if err := tx.inUse("the calendar "+name, Filter{Calendar: name}, nil); err != nil {
-			return refused(err)
-		}
-		return tx.change(c, nil, &Event{Type: CalendarDeleted, Calendar: &SavedCalendar{Name: name}})
-	}
-	days, err := schedule.NewCalendar(c.Calendar.Spec)
+func init() { register(new(SaveCalendar), new(DeleteCalendar)) }
+
+// Calendar is a named set of days off.
+type Calendar struct {
+	Name string
+	Days *schedule.Calendar
+	// Saved tells one version from the next.
+	Saved task.Pos
+	// Before is the version that the edit at Edited replaced, or nil.
+	Before *schedule.Calendar
+	Edited task.Instant
+}
+
+// CalendarRef names a calendar.
+func CalendarRef(name string) Ref { return Ref{Kind: "calendar", Name: name} }
+
+// SaveCalendar replaces a calendar, and reschedules the tasks that use it.
+type SaveCalendar SavedCalendar
+
+func (c *SaveCalendar) Target() Target {
+	return Target{Needs: account.Administer, Ref: CalendarRef(c.Name)}
+}
+
+func (c *SaveCalendar) decide(tx *Tx, req *Request) Outcome {
+	days, err := schedule.NewCalendar(c.Spec)
 	if err != nil {
 		return refused(err)
 	}
-	if old != nil && reflect.DeepEqual(old.Days.Spec(), days.Spec()) {
-		return Outcome{}
+	if old := tx.Calendar(c.Name); old != nil && reflect.DeepEqual(old.Days.Spec(), days.Spec()) {
+		return tx.same(req)
 	}
-	o := tx.change(c, nil, &Event{Type: CalendarSaved, Calendar: &SavedCalendar{name, days.Spec()}})
-	o.Created = old == nil
-	tx.Rebase(tx.Calendar(name))
+	o := tx.change(req, nil, &Event{Type: CalendarSaved, Calendar: &SavedCalendar{c.Name, days.Spec()}})
+	tx.Rebase(tx.Calendar(c.Name))
 	return o
+}
+
+// DeleteCalendar deletes a calendar.
+type DeleteCalendar struct{ Name string }
+
+func (c *DeleteCalendar) Target() Target {
+	return Target{Needs: account.Administer, Ref: CalendarRef(c.Name), Frees: true}
+}
+
+func (c *DeleteCalendar) decide(tx *Tx, req *Request) Outcome {
+	return tx.remove(req, &Event{Type: CalendarDeleted, Calendar: &SavedCalendar{Name: c.Name}}, tx.Tasks(Filter{Calendar: c.Name}))
 }
 
 // Rebase moves the tasks that have not yet followed a calendar's latest edit.

@@ -17,67 +17,43 @@ import (
 
 // Catalog holds what tasks refer to. It is never changed in place.
 type Catalog struct {
-	users     shelf[account.ID, *account.User]
-	emails    shelf[string, account.ID]
-	keys      shelf[string, *account.Key]
-	jars      shelf[string, *Jar]
-	calendars shelf[string, *Calendar]
-	queues    shelf[string, *Queue]
-	secrets   shelf[string, *task.Secret]
+	users     cowMap[account.ID, *account.User]
+	emails    cowMap[string, account.ID]
+	keys      cowMap[string, *account.Key]
+	jars      cowMap[string, *Jar]
+	calendars cowMap[string, *Calendar]
+	queues    cowMap[string, *Queue]
+	secrets   cowMap[string, *task.Secret]
 	// secretBytes sums each owner's secrets.
-	secretBytes shelf[account.ID, int64]
+	secretBytes cowMap[account.ID, int64]
+	revisions   cowMap[string, revision]
 }
 
-// Jar is the versions uploaded under one name.
-type Jar struct {
-	ID    string     `json:"id"`
-	Owner account.ID `json:"owner"`
-	Name  string     `json:"name"`
-	// Versions is oldest first.
-	Versions []JarVersion `json:"versions"`
-	Created  task.Instant `json:"created"`
-	// Retired jars were deleted, and stay for the tasks that pin their versions.
-	Retired bool `json:"retired,omitempty"`
+// Object names the catalog object that an event is about. Otherwise it has no Kind.
+func (e *Event) Object() Ref {
+	switch {
+	case e.Jar != nil && e.Jar.Retired && (e.Type == JarSaved || len(e.Jar.Versions) == 0):
+		return Ref{Owner: e.Jar.Owner} // it gave up its name earlier, and another jar may have it now
+	case e.Jar != nil:
+		return JarRef(e.Jar.Owner, e.Jar.Name)
+	case e.Calendar != nil:
+		return CalendarRef(e.Calendar.Name)
+	case e.Queue != nil:
+		return QueueRef(e.Queue.Name)
+	case e.Secret != nil:
+		return SecretRef(e.Secret.Owner, e.Secret.Name)
+	case e.User != nil:
+		return UserRef(e.User.ID)
+	case e.Key != nil:
+		return KeyRef(e.Key.User, e.Key.ID)
+	}
+	return Ref{}
 }
 
-// JarVersion is one upload.
-type JarVersion struct {
-	Digest    string       `json:"digest"`
-	Size      int64        `json:"size"`
-	MainClass string       `json:"main_class"`
-	Uploaded  task.Instant `json:"uploaded"`
-}
+// cowMap is an ordered map that is copied on every write.
+type cowMap[K cmp.Ordered, V comparable] struct{ items *btree.Map[K, V] }
 
-// Newest is the version that runs unless a task pins another.
-func (j *Jar) Newest() JarVersion { return j.Versions[len(j.Versions)-1] }
-
-// Calendar is a named set of days off.
-type Calendar struct {
-	Name string
-	Days *schedule.Calendar
-	// Saved tells one version from the next.
-	Saved task.Pos
-	// Before is the version that the edit at Edited replaced, or nil.
-	Before *schedule.Calendar
-	Edited task.Instant
-}
-
-// Queue is the limits on a queue's runs, across the cluster. Zero is no limit.
-type Queue struct {
-	Name        string  `json:"name"`
-	Concurrency int     `json:"concurrency,omitempty"`
-	Rate        float64 `json:"rate,omitempty"`
-	Paused      bool    `json:"paused,omitempty"`
-	// Owners lists who may put tasks in it, beside admins; see Admits.
-	Owners []account.ID `json:"owners,omitempty"`
-	// PausedBy names who paused it.
-	PausedBy string `json:"paused_by,omitempty"`
-}
-
-// shelf is an ordered map that is copied on every write.
-type shelf[K cmp.Ordered, V comparable] struct{ items *btree.Map[K, V] }
-
-func (s shelf[K, V]) get(key K) (v V) {
+func (s cowMap[K, V]) get(key K) (v V) {
 	if s.items != nil {
 		v, _ = s.items.Get(key)
 	}
@@ -85,7 +61,7 @@ func (s shelf[K, V]) get(key K) (v V) {
 }
 
 // put stores a value, or removes the key when the value is zero.
-func (s *shelf[K, V]) put(key K, v V) {
+func (s *cowMap[K, V]) put(key K, v V) {
 	s.items = cmp.Or(s.items, new(btree.Map[K, V])).Copy()
 	if v == *new(V) {
 		s.items.Delete(key)
@@ -94,7 +70,7 @@ func (s *shelf[K, V]) put(key K, v V) {
 	}
 }
 
-func (s shelf[K, V]) all() iter.Seq[V] {
+func (s cowMap[K, V]) all() iter.Seq[V] {
 	return func(yield func(V) bool) {
 		if s.items != nil {
 			s.items.Scan(func(_ K, v V) bool { return yield(v) })
@@ -102,7 +78,7 @@ func (s shelf[K, V]) all() iter.Seq[V] {
 	}
 }
 
-func withPrefix[V comparable](s shelf[string, V], prefix string) iter.Seq[V] {
+func withPrefix[V comparable](s cowMap[string, V], prefix string) iter.Seq[V] {
 	return func(yield func(V) bool) {
 		if s.items != nil {
 			s.items.Ascend(prefix, func(key string, v V) bool { return strings.HasPrefix(key, prefix) && yield(v) })
@@ -246,6 +222,7 @@ func (c Catalog) with(e *Event, pos task.Pos) (*Catalog, error) {
 	default:
 		return nil, fmt.Errorf("unknown event type %q", e.Type)
 	}
+	c.revise(e, pos)
 	return &c, nil
 }
 
@@ -262,6 +239,9 @@ func (c *Catalog) putUser(u *account.User) {
 	}
 	c.emails.put(u.Email, 0)
 	before := *c
+	for r := range withPrefix(before.revisions, owned(u.ID, "")) {
+		c.revisions.put(r.key(), revision{})
+	}
 	for k := range before.Keys() {
 		if k.User == u.ID {
 			c.keys.put(k.ID, nil)
@@ -278,7 +258,12 @@ func (c *Catalog) putUser(u *account.User) {
 // Events returns the changes that build this catalog from nothing, each with
 // the place that matters to it. Snapshots store these, and audits compare them.
 func (c *Catalog) Events() (events []Placed) {
-	add := func(e Event, pos task.Pos) { events = append(events, Placed{pos, &e}) }
+	add := func(e Event, pos task.Pos) {
+		if last := c.revisions.get(e.Object().key()); last.pos != 0 {
+			e.Version, pos = last.version, last.pos
+		}
+		events = append(events, Placed{pos, &e})
+	}
 	for u := range c.Users() {
 		add(Event{Type: UserSaved, User: u}, 0)
 	}

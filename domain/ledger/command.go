@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"reflect"
+
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/domain/account"
@@ -9,42 +11,65 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-// Command is a request for the writer, already authorised and checked as far
-// as is possible without the latest state. One of its parts is set. It crosses
-// between nodes as JSON.
-type Command struct {
+// Request is a command on its way to the writer.
+type Request struct {
 	Origin
-	// By is the caller, whose limits apply. It is zero for Belfry's own commands.
-	By      account.ID `json:",omitempty"`
-	Receipt *Receipt   `json:",omitempty"`
-
-	Saves    []Save           `json:",omitempty"`
-	Control  *Control         `json:",omitempty"`
-	Jar      *JarCommand      `json:",omitempty"`
-	Calendar *SavedCalendar   `json:",omitempty"`
-	Queue    *Queue           `json:",omitempty"`
-	Secret   *task.Secret     `json:",omitempty"`
-	User     *UserCommand     `json:",omitempty"`
-	Key      *account.Key     `json:",omitempty"`
-	Release  *Release         `json:",omitempty"`
-	Expire   *Expire          `json:",omitempty"`
-	Executor *protocol.Update `json:",omitempty"`
-	Inspect  *Inspect         `json:",omitempty"`
-	// Session is LinkUsed or LoggedOut. The Receipt stands for the link or the session.
-	Session Type `json:",omitempty"`
-	// Delete turns a jar, calendar, queue, secret, user or key command into its removal.
-	Delete bool `json:",omitempty"`
-	// Brief leaves the tasks out of the result of Saves.
-	Brief bool `json:",omitempty"`
+	// By is the caller, whose rights and limits apply. It is zero for Belfry's own commands, and for open registration.
+	By      Credential
+	Receipt *Receipt `json:",omitempty"`
+	// IfVersion refuses a command about a catalog object unless CheckVersion passes.
+	IfVersion uint32 `json:",omitempty"`
+	// Command crosses between nodes as JSON of its own; see CommandName.
+	Command Command `json:"-"`
 }
 
-// Frees reports whether the command only ends or removes something, which no
-// limit and no full disk may prevent.
-func (c *Command) Frees() bool {
-	if c.Control != nil {
-		return c.Control.Verb == Pause || c.Control.Verb == Delete || c.Control.Verb == Cancel
+// Command is something for the writer to do, checked as far as is possible
+// without the latest state. Each is a pointer to a struct, and is registered.
+type Command interface {
+	Target() Target
+}
+
+// decider is a command that Execute decides as a whole.
+type decider interface {
+	decide(tx *Tx, req *Request) Outcome
+}
+
+// Target is what a command touches, and what that takes.
+type Target struct {
+	// Needs is zero for the commands that only Belfry itself gives.
+	Needs account.Permission
+	// Ref has only an Owner, unless the command is about a catalog object.
+	Ref
+	// Frees is set if the command only ends or removes something, which no limit and no full disk may prevent.
+	Frees bool
+}
+
+var commandTypes = map[string]reflect.Type{}
+
+func register(commands ...Command) {
+	for _, c := range commands {
+		commandTypes[CommandName(c)] = reflect.TypeOf(c).Elem()
 	}
-	return c.Delete || c.Session == LoggedOut
+}
+
+// CommandName is the name by which another node asks NewCommand for the type.
+func CommandName(c Command) string { return reflect.TypeOf(c).Elem().Name() }
+
+// NewCommand returns an empty command to decode into.
+func NewCommand(name string) (Command, error) {
+	t := commandTypes[name]
+	if t == nil {
+		return nil, errUnknownCommand()
+	}
+	return reflect.New(t).Interface().(Command), nil
+}
+
+func errUnknownCommand() error {
+	return problem.New(problem.Internal, "the scheduler does not know this command").Try("run the same version on every node")
+}
+
+func init() {
+	register(new(Save), new(SaveBatch), new(Control), new(Release), new(SpendPass), new(Expire), new(Inspect), new(ExecutorUpdate))
 }
 
 // Save creates or replaces a task. The caller did the schedule's heavy work
@@ -62,9 +87,19 @@ type Save struct {
 	Calendar   task.Pos `json:",omitempty"`
 	ResetCount bool     `json:",omitempty"`
 	// Upsert makes a new task whose name has been taken meanwhile Stale, not refused.
-	Upsert  bool     `json:",omitempty"`
+	Upsert bool `json:",omitempty"`
+	// Receipt takes the place of the request's in a batch.
 	Receipt *Receipt `json:",omitempty"`
 }
+
+func (s *Save) Target() Target { return Target{Needs: account.Own, Ref: Ref{Owner: s.Owner}} }
+
+func (s *Save) decide(tx *Tx, req *Request) Outcome { return tx.save(req, s, req.Receipt) }
+
+// SaveBatch is many saves, each authorised and decided by itself. Their outcomes leave the tasks out.
+type SaveBatch struct{ Saves []Save }
+
+func (*SaveBatch) Target() Target { return Target{Needs: account.Own} }
 
 // Verb is something to do to a task or one of its runs.
 type Verb string
@@ -102,43 +137,39 @@ type Control struct {
 	Save *Save `json:",omitempty"`
 }
 
+func (c *Control) Target() Target {
+	return Target{Needs: account.Own, Ref: Ref{Owner: c.Owner}, Frees: c.Verb == Pause || c.Verb == Delete || c.Verb == Cancel}
+}
+
 // Range is consecutive due times.
 type Range struct {
 	task.Span
 	Count int64
 }
 
-// JarCommand adds a version to a jar, or deletes the jar.
-type JarCommand struct {
-	Owner   account.ID
-	Name    string
-	Version JarVersion
-	// New refuses a name that is taken.
-	New bool
-	// Retire lets a deletion go ahead while tasks pin the jar's versions.
-	Retire bool
+// SpendPass ends the console link or session that the request's receipt stands for.
+type SpendPass struct {
+	// How is LinkUsed or LoggedOut.
+	How Type
 }
 
-// UserCommand creates a user (ID zero), changes the fields that are set, or removes the user.
-type UserCommand struct {
-	ID                    account.ID
-	Email                 string
-	Role                  account.Role
-	PasswordHash          string
-	Disabled              *bool
-	MaxTasks              *int
-	CallRate              *float64
-	MaxBytes, MaxLogBytes *int64
-	MaxStreams            *int
+func (c *SpendPass) Target() Target {
+	return Target{Needs: account.SelfService, Frees: c.How == LoggedOut}
 }
 
-// Expire removes what has been of no use since Before.
-type Expire struct {
-	Before task.Instant
-	// Tasks holds the numbers of finished one-shots.
-	Tasks []uint64
-	// Jars also drops jar versions that nothing can run.
-	Jars bool
+func (c *SpendPass) decide(tx *Tx, req *Request) Outcome {
+	return tx.change(req, nil, &Event{Type: c.How, Owner: req.By.User})
+}
+
+// ExecutorUpdate carries an executor's claims and results to the dispatcher.
+type ExecutorUpdate protocol.Update
+
+func (*ExecutorUpdate) Target() Target { return Target{} }
+
+// Update returns the executor's update that a request carries, or nil.
+func (r *Request) Update() *protocol.Update {
+	u, _ := r.Command.(*ExecutorUpdate)
+	return (*protocol.Update)(u)
 }
 
 // Result is the writer's answer, given once everything that it rests on is on disk.
@@ -161,6 +192,8 @@ type Outcome struct {
 	ID      uuid.UUID
 	Created bool        `json:",omitempty"`
 	Task    *StoredTask `json:",omitempty"`
+	// Version is the catalog object's, after the command.
+	Version uint32 `json:",omitempty"`
 	// LeftOut counts the times that a backfill did not need to run.
 	LeftOut int64 `json:",omitempty"`
 	// Event is the change that was made, unless it was a Save. It is nil when nothing changed.

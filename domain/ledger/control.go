@@ -3,25 +3,18 @@ package ledger
 import (
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 )
 
-// CheckVersion refuses a request whose If-Match names another version. Zero matches any.
-func CheckVersion(t *task.Task, want uint32) error {
-	if want != 0 && t.Version != want {
-		return problem.New(problem.VersionMismatch, "the task is at version %d, not %d", t.Version, want).Try("read it again")
-	}
-	return nil
-}
-
-func (tx *Tx) control(c *Command) Outcome {
-	ctl := c.Control
+func (ctl *Control) decide(tx *Tx, req *Request) Outcome {
 	t := tx.TaskByID(ctl.Task)
 	if t == nil || t.Owner != ctl.Owner || !t.Visible() && ctl.Verb != Cancel {
 		return refused(problem.New(problem.NotFound, "the task no longer exists"))
 	}
-	if err := CheckVersion(t, ctl.IfVersion); err != nil {
+	if err := CheckVersion("task", t.Version, ctl.IfVersion); err != nil {
 		return refused(err)
 	}
 	if ctl.Seen != 0 && ctl.Seen != t.Change {
@@ -29,13 +22,13 @@ func (tx *Tx) control(c *Command) Outcome {
 	}
 	switch ctl.Verb {
 	case Pause:
-		return tx.pause(c, t)
+		return tx.pause(req, t)
 	case Restart:
-		return tx.restart(c, t)
+		return tx.restart(req, t, ctl.Save)
 	case Delete:
-		return tx.change(c, tx.forgoDue(t, "the task was deleted"), &Event{Type: TaskDeleted})
+		return tx.change(req, tx.forgoDue(t, "the task was deleted"), &Event{Type: TaskDeleted})
 	case Cancel:
-		return tx.cancel(c, t)
+		return tx.cancel(req, t, ctl.Run.ID)
 	}
 	if err := tx.CheckUses(t.Owner, new(t.Traits())); err != nil {
 		return refused(err)
@@ -46,12 +39,12 @@ func (tx *Tx) control(c *Command) Outcome {
 		}
 	}
 	if ctl.Verb == Resume {
-		return tx.resume(c, t)
+		return tx.resume(req, t)
 	}
-	return tx.request(c, t)
+	return tx.request(req, t, ctl)
 }
 
-func (tx *Tx) pause(c *Command, t *task.Task) Outcome {
+func (tx *Tx) pause(req *Request, t *task.Task) Outcome {
 	// Pausing again also holds the runs that were asked for during the pause.
 	if t.Pause != nil && !slices.ContainsFunc(t.Open, func(r *task.Run) bool { return r.Forced && r.Waiting() }) {
 		return unchanged(t)
@@ -59,10 +52,10 @@ func (tx *Tx) pause(c *Command, t *task.Task) Outcome {
 	if status := t.Status(); status.Finished() {
 		return refused(problem.New(problem.Conflict, "the task is %s, so there is nothing to pause", status))
 	}
-	return tx.change(c, t, &Event{Type: TaskPaused})
+	return tx.change(req, t, &Event{Type: TaskPaused})
 }
 
-func (tx *Tx) resume(c *Command, t *task.Task) Outcome {
+func (tx *Tx) resume(req *Request, t *task.Task) Outcome {
 	if t.Pause == nil {
 		return unchanged(t)
 	}
@@ -76,42 +69,42 @@ func (tx *Tx) resume(c *Command, t *task.Task) Outcome {
 		e.Clock = &Clock{Cursor: tx.Now, Next: tx.after(t, tx.Now)}
 		tx.passOver(t, e, task.Gap{Span: task.Span{From: t.Next, To: tx.Now}, Waived: true})
 	}
-	return tx.change(c, t, e)
+	return tx.change(req, t, e)
 }
 
 // restart resumes a task with an edit, and gives up the retries that it waited for.
 // The pause ends last, so a crash halfway leaves the task paused.
-func (tx *Tx) restart(c *Command, t *task.Task) Outcome {
+func (tx *Tx) restart(req *Request, t *task.Task, edit *Save) Outcome {
 	if status := t.Status(); status != task.Paused {
 		return refused(problem.New(problem.Conflict, "the task is %s, not paused", status))
 	}
-	if err := tx.CheckUses(t.Owner, new(c.Control.Save.Spec.Traits())); err != nil {
+	if err := tx.CheckUses(t.Owner, new(edit.Spec.Traits())); err != nil {
 		return refused(err)
 	}
-	if o := tx.save(c, c.Control.Save); o.Err != nil || o.Stale {
+	if o := tx.save(req, edit, nil); o.Err != nil || o.Stale {
 		return o
 	}
 	t = tx.TaskByID(t.ID)
 	for _, r := range t.Open {
 		if r.Status == task.Retrying && r.Cancel == "" {
 			r = new(*r)
-			r.Cancel = c.Actor + " restarted the task"
-			t = tx.emit(t, &Event{Type: CancelRequested, Origin: c.Origin, Run: r})
+			r.Cancel = req.Actor + " restarted the task"
+			t = tx.emit(t, &Event{Type: CancelRequested, Origin: req.Origin, Run: r})
 		}
 	}
-	return tx.resume(c, t)
+	return tx.resume(req, t)
 }
 
 // cancel stops a run. A backfill's first id stands for all that is left of it.
-func (tx *Tx) cancel(c *Command, t *task.Task) Outcome {
-	id, o := c.Control.Run.ID, refused(problem.New(problem.Conflict, "the run has ended already"))
+func (tx *Tx) cancel(req *Request, t *task.Task, id uuid.UUID) Outcome {
+	o := refused(problem.New(problem.Conflict, "the run has ended already"))
 	for _, r := range t.Open {
 		switch {
 		case !r.Status.Unfinished() || r.ID != id && (r.First == nil || *r.First != id):
 		case r.Cancel == "":
 			r = new(*r)
-			r.Cancel = because("cancelled by "+c.Actor, c.Reason)
-			o = tx.change(c, t, &Event{Type: CancelRequested, Run: r})
+			r.Cancel = because("cancelled by "+req.Actor, req.Reason)
+			o = tx.change(req, t, &Event{Type: CancelRequested, Run: r})
 			t = o.Task.Task
 		case o.Err != nil:
 			o = unchanged(t)

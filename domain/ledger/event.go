@@ -84,7 +84,9 @@ type Event struct {
 	// Owner is whose task, jar, secret, key or account the event is about.
 	Owner account.ID `json:"owner,omitempty"`
 	Task  *uuid.UUID `json:"task,omitempty"`
-	// Prev is the task's previous change.
+	// Version is a catalog object's after the event. Formats 1 and 2 have none.
+	Version uint32 `json:"version,omitempty"`
+	// Prev is the task's previous change, or the catalog object's if that had a Version.
 	Prev  task.Pos `json:"prev,omitempty"`
 	Link  *Link    `json:"link,omitempty"`
 	Saved *Saved   `json:"saved,omitempty"`

@@ -11,7 +11,18 @@ func Expirable(t *task.Task, before task.Instant) bool {
 	return t.Visible() && len(t.Open) == 0 && max(t.Last.Finished, t.Updated) < before && t.Cursor != 0 && t.Traits().Once && t.Status().Finished()
 }
 
-func (tx *Tx) expire(x *Expire) {
+// Expire removes what has been of no use since Before.
+type Expire struct {
+	Before task.Instant
+	// Tasks holds the numbers of finished one-shots.
+	Tasks []uint64
+	// Jars also drops jar versions that nothing can run.
+	Jars bool
+}
+
+func (*Expire) Target() Target { return Target{} }
+
+func (x *Expire) decide(tx *Tx, _ *Request) Outcome {
 	origin := System("past the run retention")
 	for _, number := range x.Tasks {
 		if t := tx.Task(number); Expirable(t, x.Before) {
@@ -19,7 +30,7 @@ func (tx *Tx) expire(x *Expire) {
 		}
 	}
 	if !x.Jars {
-		return
+		return Outcome{}
 	}
 	for _, j := range slices.Collect(tx.Jars(0)) {
 		if len(j.Versions) == 1 && !j.Retired {
@@ -34,4 +45,5 @@ func (tx *Tx) expire(x *Expire) {
 			tx.emit(nil, &Event{Type: JarSaved, Origin: origin, Jar: &pruned})
 		}
 	}
+	return Outcome{}
 }

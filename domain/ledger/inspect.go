@@ -17,6 +17,8 @@ type Inspect struct {
 	Load bool
 }
 
+func (*Inspect) Target() Target { return Target{} }
+
 // Report answers an Inspect.
 type Report struct {
 	Exists    bool          `json:",omitempty"`

@@ -101,17 +101,17 @@ func (r receipts) expire(before task.Instant) {
 
 // remember keeps the key of a request that had nothing to change. Sent again
 // later, when it would have, it must still do nothing.
-func (tx *Tx) remember(c *Command, r *Receipt, o Outcome) Outcome {
+func (tx *Tx) remember(req *Request, r *Receipt, o Outcome) Outcome {
 	if r == nil || o.Err != nil || o.Stale {
 		return o
 	}
 	if pos, _ := tx.Recall(r, tx.Now); pos != 0 {
 		return o
 	}
-	if err := tx.checkBudget(c.By); err != nil {
+	if err := tx.checkBudget(req.By.User); err != nil {
 		return refused(err)
 	}
-	e := &Event{Type: Unchanged, Origin: c.Origin, Receipt: r, Owner: c.By, LeftOut: o.LeftOut}
+	e := &Event{Type: Unchanged, Origin: req.Origin, Receipt: r, Owner: req.By.User, LeftOut: o.LeftOut, Version: o.Version}
 	t := tx.TaskByID(o.ID)
 	if t != nil {
 		e.Owner, e.Prev = t.Owner, t.Change

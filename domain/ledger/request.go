@@ -9,8 +9,7 @@ import (
 )
 
 // request adds a manual run or a backfill, or reopens a finished run.
-func (tx *Tx) request(c *Command, t *task.Task) Outcome {
-	ctl := c.Control
+func (tx *Tx) request(req *Request, t *task.Task, ctl *Control) Outcome {
 	if ctl.Verb == Backfill && len(ctl.Ranges) == 0 {
 		o := unchanged(t)
 		o.LeftOut = ctl.LeftOut
@@ -40,7 +39,7 @@ func (tx *Tx) request(c *Command, t *task.Task) Outcome {
 	for _, r := range runs {
 		r.Forced = t.Pause != nil
 	}
-	o := tx.change(c, t, &Event{Type: RunRequested, Run: runs[0], More: runs[1:], LeftOut: ctl.LeftOut})
+	o := tx.change(req, t, &Event{Type: RunRequested, Run: runs[0], More: runs[1:], LeftOut: ctl.LeftOut})
 	o.LeftOut = ctl.LeftOut
 	return o
 }

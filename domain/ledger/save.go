@@ -38,7 +38,7 @@ func (c *Catalog) CheckUses(owner account.ID, tr *task.Traits) error {
 	return tr.CheckSecretBytes(func(name string) int { return c.Secret(owner, name).Size() })
 }
 
-func (tx *Tx) save(c *Command, s *Save) Outcome {
+func (tx *Tx) save(req *Request, s *Save, r *Receipt) Outcome {
 	var t *task.Task
 	if s.ID != uuid.Nil {
 		t = tx.TaskByID(s.ID)
@@ -51,14 +51,20 @@ func (tx *Tx) save(c *Command, s *Save) Outcome {
 		s.Upsert && t == nil && s.Spec.Name() != "" && tx.TaskByName(s.Owner, s.Spec.Name()) != nil:
 		return Outcome{Stale: true}
 	}
+	if t != nil && t.Owner != s.Owner { // it takes a right to the old owner's tasks too
+		if err := tx.authorize(req, account.Own, t.Owner); err != nil {
+			return refused(err)
+		}
+	}
 	o := Outcome{Created: t == nil}
 	if t == nil || t.Definition != s.Spec || t.Owner != s.Owner || s.ResetCount && t.Used > 0 {
 		if err := tx.admit(s, t, &tr); err != nil {
 			return refused(err)
 		}
-		t = tx.store(c, s, t, &tr)
+		t = tx.store(req, s, r, t, &tr)
 	}
-	if o.ID = t.ID; !c.Brief {
+	o.ID = t.ID
+	if _, batch := req.Command.(*SaveBatch); !batch {
 		o.Task = &StoredTask{t}
 	}
 	return o
@@ -86,9 +92,9 @@ func (tx *Tx) admit(s *Save, t *task.Task, tr *task.Traits) error {
 	return nil
 }
 
-func (tx *Tx) store(c *Command, s *Save, t *task.Task, tr *task.Traits) *task.Task {
+func (tx *Tx) store(req *Request, s *Save, r *Receipt, t *task.Task, tr *task.Traits) *task.Task {
 	saved := &Saved{Spec: s.Spec, ResetCount: s.ResetCount}
-	e := &Event{Type: TaskUpdated, Origin: c.Origin, Receipt: s.Receipt, Owner: s.Owner, Saved: saved, Clock: s.Clock}
+	e := &Event{Type: TaskUpdated, Origin: req.Origin, Receipt: r, Owner: s.Owner, Saved: saved, Clock: s.Clock}
 	if t == nil {
 		saved.Number, saved.Version = tx.LastNumber+1, 1
 		e.Type, e.Task = TaskCreated, new(cmp.Or(s.ID, tx.newID(saved.Number)))

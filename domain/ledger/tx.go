@@ -61,15 +61,16 @@ func (tx *Tx) emit(t *task.Task, given *Event) *task.Task {
 	e.V, e.Time = Format, tx.Now
 	var after task.Pos
 	if t != nil {
-		e.Task, after = &t.ID, t.Latest()
+		e.Task, e.Owner, after = &t.ID, cmp.Or(e.Owner, t.Owner), t.Latest()
 		if e.Type.IsChange() {
 			e.Prev, e.Link = t.Change, linkAfter(t)
 		}
+	} else if e.Task == nil {
+		tx.stamp(e)
 	}
 	if e.Run != nil {
 		e.Run, e.Body = e.Run.Clipped(), task.Clip(e.Body, maxBody)
 	}
-	e.Owner = cmp.Or(e.Owner, ownerOf(t, e))
 	pos, size := tx.Journal.Append(e, after)
 	tx.unapplied = true
 	if size > MaxEvent {
@@ -89,30 +90,14 @@ func (tx *Tx) emit(t *task.Task, given *Event) *task.Task {
 // maxBody is more than an executor keeps of any response.
 const maxBody = 64 << 10
 
-func ownerOf(t *task.Task, e *Event) account.ID {
-	switch {
-	case t != nil:
-		return t.Owner
-	case e.Jar != nil:
-		return e.Jar.Owner
-	case e.Secret != nil:
-		return e.Secret.Owner
-	case e.Key != nil:
-		return e.Key.User
-	case e.User != nil:
-		return e.User.ID
-	}
-	return 0
-}
-
 // change emits the change that a command asked for.
-func (tx *Tx) change(c *Command, t *task.Task, e *Event) Outcome {
-	e.Origin, e.Receipt = c.Origin, c.Receipt
+func (tx *Tx) change(req *Request, t *task.Task, e *Event) Outcome {
+	e.Origin, e.Receipt = req.Origin, req.Receipt
 	if after := tx.emit(t, e); after != nil {
 		t = after
 	}
 	o := unchanged(t)
-	o.Event = e
+	o.Event, o.Version, o.Created = e, e.Version, e.Version == 1
 	return o
 }
 
@@ -123,59 +108,41 @@ func unchanged(t *task.Task) Outcome {
 	return Outcome{ID: t.ID, Task: &StoredTask{t}}
 }
 
-// Execute decides a user's command.
-func (tx *Tx) Execute(c *Command) Result {
-	if c.Saves == nil {
-		return Result{Outcome: tx.once(c, c.Receipt, func() Outcome { return tx.execute(c) })}
+// Execute decides a request. The dispatcher answers an Inspect and an ExecutorUpdate.
+func (tx *Tx) Execute(req *Request) Result {
+	switch c := req.Command.(type) {
+	case decider:
+		return Result{Outcome: tx.once(req, req.Receipt, req.Command.Target(), func() Outcome { return c.decide(tx, req) })}
+	case *SaveBatch:
+		items := make([]Outcome, len(c.Saves))
+		for i := range c.Saves {
+			s := &c.Saves[i]
+			items[i] = tx.once(req, s.Receipt, s.Target(), func() Outcome { return tx.save(req, s, s.Receipt) })
+		}
+		return Result{Items: items}
 	}
-	items := make([]Outcome, len(c.Saves))
-	for i := range c.Saves {
-		items[i] = tx.once(c, c.Saves[i].Receipt, func() Outcome { return tx.save(c, &c.Saves[i]) })
-	}
-	return Result{Items: items}
+	return Result{Outcome: refused(errUnknownCommand())}
 }
 
-// once decides a request, unless its idempotency key says that it has been.
-func (tx *Tx) once(c *Command, r *Receipt, decide func() Outcome) (o Outcome) {
+// once decides a command that is allowed, unless its idempotency key says that it has been.
+func (tx *Tx) once(req *Request, r *Receipt, target Target, decide func() Outcome) (o Outcome) {
 	if pos, err := tx.Recall(r, tx.Now); pos != 0 || err != nil {
 		return Outcome{Recalled: pos, ID: tx.recalledTask(pos), Err: problem.From(err)}
 	}
-	if !c.Frees() {
-		if err := tx.checkBudget(c.By); err != nil {
-			return refused(err)
-		}
+	err := tx.authorize(req, target.Needs, target.Owner)
+	if err == nil && req.IfVersion != 0 {
+		err = CheckVersion(target.Kind, tx.Version(target.Ref), req.IfVersion)
 	}
-	if err := tx.Guard(func() { o = tx.remember(c, r, decide()) }); err != nil {
+	if err == nil && !target.Frees {
+		err = tx.checkBudget(req.By.User)
+	}
+	if err == nil {
+		err = tx.Guard(func() { o = tx.remember(req, r, decide()) })
+	}
+	if err != nil {
 		return refused(err)
 	}
 	return o
-}
-
-func (tx *Tx) execute(c *Command) Outcome {
-	switch {
-	case c.Control != nil:
-		return tx.control(c)
-	case c.Jar != nil:
-		return tx.jar(c)
-	case c.Calendar != nil:
-		return tx.calendar(c)
-	case c.Queue != nil:
-		return tx.queue(c)
-	case c.Secret != nil:
-		return tx.secret(c)
-	case c.User != nil:
-		return tx.user(c)
-	case c.Key != nil:
-		return tx.key(c)
-	case c.Release != nil:
-		return tx.release(c)
-	case c.Session != "":
-		return tx.change(c, nil, &Event{Type: c.Session, Owner: c.By})
-	case c.Expire != nil:
-		tx.expire(c.Expire)
-		return Outcome{}
-	}
-	return refused(problem.New(problem.Internal, "the scheduler does not know this command").Try("run the same version on every node"))
 }
 
 // TakeOver records that a new writer runs from now on.
@@ -190,9 +157,11 @@ func (tx *Tx) TakeOver(node string) {
 	}
 }
 
-func (tx *Tx) release(c *Command) Outcome {
+func (*Release) Target() Target { return Target{Needs: account.Administer} }
+
+func (r *Release) decide(tx *Tx, req *Request) Outcome {
 	if !tx.Restored {
 		return refused(problem.New(problem.Conflict, "this server is not waiting after a restore"))
 	}
-	return tx.change(c, nil, &Event{Type: LogReleased, Release: c.Release, Outage: &Outage{From: tx.RestoredFrom, To: tx.Now}})
+	return tx.change(req, nil, &Event{Type: LogReleased, Release: r, Outage: &Outage{From: tx.RestoredFrom, To: tx.Now}})
 }

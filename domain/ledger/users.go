@@ -10,44 +10,84 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-const maxKeys = 1000
+func init() { register(new(CreateUser), new(UpdateUser), new(RemoveUser)) }
 
-func (tx *Tx) user(c *Command) Outcome {
-	cmd := c.User
-	old := tx.users.get(cmd.ID)
-	var u account.User
-	switch {
-	case cmd.ID == 0 && tx.UserByEmail(cmd.Email) != nil:
+// UserRef names a user, who is their own owner.
+func UserRef(id account.ID) Ref { return Ref{"user", id, strconv.Itoa(int(id))} }
+
+// checkOwner refuses a user who has been removed: nothing could reach what they were given.
+func (c *Catalog) checkOwner(id account.ID) error {
+	if u := c.User(id); u == nil || u.Removed {
+		return Missing("user", c.OwnerName(id))
+	}
+	return nil
+}
+
+// CreateUser adds a user.
+type CreateUser struct {
+	Email, PasswordHash string
+	Role                account.Role
+}
+
+func (*CreateUser) Target() Target { return Target{Needs: account.Administer} }
+
+func (c *CreateUser) decide(tx *Tx, req *Request) Outcome {
+	if tx.UserByEmail(c.Email) != nil {
 		return refused(problem.New(problem.NameTaken, "a user with this email address exists already").At("email"))
-	case cmd.ID == 0:
-		u = account.User{ID: 1, Email: cmd.Email, Created: tx.Now.Time()}
-		if tx.users.items != nil {
-			u.ID = account.ID(tx.users.items.Len() + 1) // removed users keep their place
-		}
-	case old == nil || old.Removed:
-		return refused(Missing("user", strconv.Itoa(int(cmd.ID))))
-	case c.Delete:
-		return tx.removeUser(c, *old)
-	default:
-		u = *old
 	}
-	u.Role, u.PasswordHash = cmp.Or(cmd.Role, u.Role), cmp.Or(cmd.PasswordHash, u.PasswordHash)
-	setGiven(&u.Disabled, cmd.Disabled)
-	setGiven(&u.MaxTasks, cmd.MaxTasks)
-	setGiven(&u.CallRate, cmd.CallRate)
-	setGiven(&u.MaxBytes, cmd.MaxBytes)
-	setGiven(&u.MaxLogBytes, cmd.MaxLogBytes)
-	setGiven(&u.MaxStreams, cmd.MaxStreams)
-	if old != nil && u == *old {
-		return Outcome{}
+	u := account.User{ID: 1, Email: c.Email, Role: c.Role, PasswordHash: c.PasswordHash, Created: tx.Now.Time()}
+	if tx.users.items != nil {
+		u.ID = account.ID(tx.users.items.Len() + 1) // removed users keep their place
 	}
-	if old != nil && (u.PasswordHash != old.PasswordHash || u.Disabled && !old.Disabled) {
+	return tx.change(req, nil, &Event{Type: UserSaved, User: &u})
+}
+
+// UpdateUser changes the fields that are set.
+type UpdateUser struct {
+	ID                    account.ID
+	Role                  account.Role
+	PasswordHash          string
+	Disabled              *bool
+	MaxTasks, MaxStreams  *int
+	CallRate              *float64
+	MaxBytes, MaxLogBytes *int64
+	// Confirmed says that the caller gave the user's current password.
+	Confirmed bool
+}
+
+// Target lets users who have confirmed their password change it, and nothing else.
+func (c *UpdateUser) Target() Target {
+	if *c == (UpdateUser{ID: c.ID, PasswordHash: c.PasswordHash, Confirmed: true}) {
+		return Target{Needs: account.SelfService, Ref: UserRef(c.ID)}
+	}
+	return Target{Needs: account.Administer, Ref: UserRef(c.ID)}
+}
+
+func (c *UpdateUser) decide(tx *Tx, req *Request) Outcome {
+	old := tx.users.get(c.ID)
+	if old == nil || old.Removed {
+		return refused(Missing("user", strconv.Itoa(int(c.ID))))
+	}
+	u := *old
+	u.Role = cmp.Or(c.Role, u.Role)
+	if c.PasswordHash != "" {
+		u.PasswordHash, u.PasswordChanged = c.PasswordHash, tx.Now.Time()
+	}
+	setGiven(&u.Disabled, c.Disabled)
+	setGiven(&u.MaxTasks, c.MaxTasks)
+	setGiven(&u.CallRate, c.CallRate)
+	setGiven(&u.MaxBytes, c.MaxBytes)
+	setGiven(&u.MaxLogBytes, c.MaxLogBytes)
+	setGiven(&u.MaxStreams, c.MaxStreams)
+	if u == *old {
+		return tx.same(req)
+	}
+	if c.PasswordHash != "" || u.Disabled && !old.Disabled {
 		u.Session++
 	}
-	o := tx.change(c, nil, &Event{Type: UserSaved, User: &u})
-	o.Created = old == nil
-	if old != nil && (u.Disabled || u.Role != old.Role) {
-		tx.pauseForbidden(c, u.ID)
+	o := tx.change(req, nil, &Event{Type: UserSaved, User: &u})
+	if u.Disabled || u.Role != old.Role {
+		tx.pauseForbidden(req, u.ID)
 	}
 	return o
 }
@@ -60,42 +100,23 @@ func setGiven[T any](field, given *T) {
 
 // pauseForbidden pauses the tasks that their owner may no longer have. Should
 // a crash come first, Start still refuses their runs.
-func (tx *Tx) pauseForbidden(c *Command, owner account.ID) {
+func (tx *Tx) pauseForbidden(req *Request, owner account.ID) {
 	for _, t := range slices.Collect(tx.Tasks(Filter{Owner: owner, Status: task.Active})) {
 		if err := problem.From(tx.CheckUses(owner, new(t.Traits()))); err != nil && err.Code == problem.Forbidden {
-			tx.emit(t, &Event{Type: TaskPaused, Origin: Origin{c.Actor, c.Via, err.Message}})
+			tx.emit(t, &Event{Type: TaskPaused, Origin: Origin{req.Actor, req.Via, err.Message}})
 		}
 	}
 }
 
-func (tx *Tx) removeUser(c *Command, u account.User) Outcome {
-	if err := tx.inUse("the user "+u.Email, Filter{Owner: u.ID}, nil); err != nil {
-		return refused(err)
-	}
+// RemoveUser removes a user, with their keys, jars and secrets.
+type RemoveUser struct{ ID account.ID }
+
+func (c *RemoveUser) Target() Target {
+	return Target{Needs: account.Administer, Ref: UserRef(c.ID), Frees: true}
+}
+
+func (c *RemoveUser) decide(tx *Tx, req *Request) Outcome {
+	u := *cmp.Or(tx.User(c.ID), new(account.User))
 	u.Removed, u.PasswordHash = true, ""
-	return tx.change(c, nil, &Event{Type: UserRemoved, User: &u})
-}
-
-func (tx *Tx) key(c *Command) Outcome {
-	k := *c.Key
-	if c.Delete {
-		old := tx.Key(k.ID)
-		if old == nil {
-			return refused(Missing("key", k.ID))
-		}
-		k = *old
-		k.Hash = ""
-		return tx.change(c, nil, &Event{Type: KeyRevoked, Key: &k})
-	}
-	held := 0
-	for other := range tx.Keys() {
-		if other.User == k.User {
-			held++
-		}
-	}
-	if held >= maxKeys {
-		return refused(problem.New(problem.LimitReached, "a user may have %d keys", maxKeys).Try("revoke some"))
-	}
-	k.Created = tx.Now.Time()
-	return tx.change(c, nil, &Event{Type: KeyCreated, Key: &k})
+	return tx.remove(req, &Event{Type: UserRemoved, User: &u}, tx.Tasks(Filter{Owner: c.ID}))
 }

@@ -20,7 +20,7 @@ func TestAnOvertakenUpdateIsDropped(t *testing.T) {
 		serial int
 	}{{"a", 9}, {"a", 11}, {"a", 10}, {"b", 1}} {
 		serial := strconv.Itoa(sent.serial)
-		data, err := pack(&ledger.Command{Executor: &protocol.Update{Executor: protocol.Executor{ID: sent.node + serial}}})
+		data, err := packRequest(&ledger.Request{Command: &ledger.ExecutorUpdate{Executor: protocol.Executor{ID: sent.node + serial}}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -28,7 +28,7 @@ func TestAnOvertakenUpdateIsDropped(t *testing.T) {
 	}
 	got := ""
 	for range len(n.updates) {
-		got += (<-n.updates).command.Executor.ID + " "
+		got += (<-n.updates).Update().ID + " "
 	}
 	if want := "a9 a11 b1 "; got != want {
 		t.Errorf("the writer got %q, want %q", got, want)

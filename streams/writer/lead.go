@@ -128,7 +128,10 @@ func (t *term) wait(ctx context.Context, alarm *alarm, wake time.Time) bool {
 func (t *term) decide(stopping bool) (wake time.Time) {
 	for weight := 0; weight < passWeight && len(t.commands) > 0; {
 		r := <-t.commands
-		t.pass, weight = append(t.pass, r), weight+max(len(r.command.Saves), 1)
+		t.pass, weight = append(t.pass, r), weight+1
+		if batch, ok := r.Command.(*ledger.SaveBatch); ok {
+			weight += len(batch.Saves) - 1
+		}
 	}
 	for range len(t.updates) {
 		t.pass = append(t.pass, <-t.updates)
@@ -143,19 +146,21 @@ func (t *term) decide(stopping bool) (wake time.Time) {
 	t.jumped = reading.Jumped
 	pulse := stopping || began.Sub(t.wrote) > pulseGap && t.cfg.Room()
 	for _, r := range t.pass {
-		if c := r.command; c.Executor == nil && c.Inspect == nil {
-			r.result = t.tx.Execute(c)
+		switch r.Command.(type) {
+		case *ledger.ExecutorUpdate, *ledger.Inspect:
+		default:
+			r.result = t.tx.Execute(r.Request)
 		}
 	}
 	for _, r := range t.pass {
-		if u := r.command.Executor; u != nil {
+		if u := r.Update(); u != nil {
 			// A deposed writer would drop results that it knows nothing of, so they too need the fence.
 			r.result.Executor, pulse = t.dispatcher.Update(u), pulse || u.Renew || !u.Local && len(u.Claims)+len(u.Results) > 0
 		}
 	}
 	sleep := t.dispatcher.Advance(t.stall(stopping))
 	for _, r := range t.pass {
-		if q := r.command.Inspect; q != nil {
+		if q, ok := r.Command.(*ledger.Inspect); ok {
 			r.result.Report = t.dispatcher.Inspect(q)
 		}
 	}

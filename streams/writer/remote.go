@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -37,17 +38,49 @@ type reply struct {
 	Unclear    bool           `json:",omitempty"`
 }
 
-func pack[T any](v *T) ([]byte, error) {
-	text, err := json.MarshalWithOption(v, json.DisableHTMLEscape())
-	return s2.Encode(nil, text), err
+// envelope is a request but for its command, which follows it as a second JSON value.
+type envelope struct {
+	Request *ledger.Request
+	Command string
 }
 
-func unpack[T any](data []byte, v *T) error {
+// pack writes values as compressed JSON Lines.
+func pack(values ...any) ([]byte, error) {
+	var text bytes.Buffer
+	out := json.NewEncoder(&text)
+	out.SetEscapeHTML(false)
+	for _, v := range values {
+		if err := out.Encode(v); err != nil {
+			return nil, err
+		}
+	}
+	return s2.Encode(nil, text.Bytes()), nil
+}
+
+// unpack reads the first value, and returns the lines after it.
+func unpack[T any](data []byte, v *T) (rest []byte, err error) {
 	text, err := s2.Decode(nil, data)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return json.Unmarshal(text, v)
+	first, rest, _ := bytes.Cut(text, []byte("\n"))
+	return rest, json.Unmarshal(first, v)
+}
+
+func packRequest(c *ledger.Request) ([]byte, error) {
+	return pack(envelope{c, ledger.CommandName(c.Command)}, c.Command)
+}
+
+func unpackRequest(data []byte) (*ledger.Request, error) {
+	head := envelope{Request: new(ledger.Request)}
+	body, err := unpack(data, &head)
+	if err == nil {
+		head.Request.Command, err = ledger.NewCommand(head.Command)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return head.Request, json.Unmarshal(body, head.Request.Command)
 }
 
 // inOrder takes executors' updates in the order of their sending, and drops one
@@ -76,11 +109,10 @@ func (n *Node) inOrder() nats.MsgHandler {
 
 // take lines another node's command up. The function that it returns waits for the result and sends it.
 func (n *Node) take(m *nats.Msg) (finish func()) {
-	var c ledger.Command
 	var waiting *request
-	err := unpack(m.Data, &c)
+	c, err := unpackRequest(m.Data)
 	if err == nil {
-		waiting, err = n.lineUp(&c)
+		waiting, err = n.lineUp(c)
 	}
 	return func() {
 		var result ledger.Result
@@ -109,19 +141,19 @@ func (n *Node) respond(m *nats.Msg, result ledger.Result, err error) {
 }
 
 // submitThere sends a command to the node that leads.
-func (n *Node) submitThere(ctx context.Context, c *ledger.Command) (ledger.Result, error) {
+func (n *Node) submitThere(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
 	leader, deposed := n.peers.current()
 	if leader == "" || leader == n.ID {
 		return ledger.Result{}, errNotLeading
 	}
-	data, err := pack(c)
+	data, err := packRequest(c)
 	if err != nil {
 		return ledger.Result{}, err
 	}
 	serial, parts := n.replies.expect()
 	defer n.replies.forget(serial)
 	m := &nats.Msg{Subject: commandPrefix + leader, Reply: n.replies.inbox + serial, Data: data}
-	if c.Executor != nil {
+	if c.Update() != nil {
 		m.Subject, m.Header = updatePrefix+leader, nats.Header{nodeHeader: {n.ID}, serialHeader: {serial}}
 	}
 	if err := n.cfg.Log.Conn.PublishMsg(m); errors.Is(err, nats.ErrMaxPayload) {
@@ -161,7 +193,7 @@ func (n *Node) submitThere(ctx context.Context, c *ledger.Command) (ledger.Resul
 
 func readReply(data []byte) (ledger.Result, error) {
 	var r reply
-	switch err := unpack(data, &r); {
+	switch _, err := unpack(data, &r); {
 	case err != nil:
 		return r.Result, unclearError{fmt.Errorf("read the scheduler's reply: %w", err)}
 	case r.NotLeading:

@@ -23,10 +23,10 @@ type unclearError struct{ error }
 func (e unclearError) Unwrap() error { return e.error }
 
 type request struct {
-	command *ledger.Command
-	result  ledger.Result
-	err     error
-	done    chan struct{}
+	*ledger.Request
+	result ledger.Result
+	err    error
+	done   chan struct{}
 }
 
 func (r *request) answer(result ledger.Result, err error) {
@@ -37,7 +37,7 @@ func (r *request) answer(result ledger.Result, err error) {
 // Submit has the writer decide a command, wherever it runs, and returns once
 // the result is on disk. Refusals are in the result; an error means that the
 // writer could not be had.
-func (n *Node) Submit(ctx context.Context, c *ledger.Command) (ledger.Result, error) {
+func (n *Node) Submit(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
 	for began := time.Now(); ; {
 		result, err := n.submitHere(ctx, c)
 		if errors.Is(err, errNotLeading) {
@@ -58,8 +58,14 @@ func (n *Node) Submit(ctx context.Context, c *ledger.Command) (ledger.Result, er
 }
 
 // repeatable reports whether deciding a command twice is the same as once.
-func repeatable(c *ledger.Command) bool {
-	return c.Executor != nil || c.Inspect != nil || c.Receipt != nil || len(c.Saves) > 0 && c.Saves[0].Receipt != nil
+func repeatable(c *ledger.Request) bool {
+	switch command := c.Command.(type) {
+	case *ledger.ExecutorUpdate, *ledger.Inspect:
+		return true
+	case *ledger.SaveBatch:
+		return command.Saves[0].Receipt != nil
+	}
+	return c.Receipt != nil
 }
 
 func (n *Node) pause(ctx context.Context, d time.Duration) bool {
@@ -72,7 +78,7 @@ func (n *Node) pause(ctx context.Context, d time.Duration) bool {
 	return false
 }
 
-func (n *Node) submitHere(ctx context.Context, c *ledger.Command) (ledger.Result, error) {
+func (n *Node) submitHere(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
 	r, err := n.lineUp(c)
 	if err != nil {
 		return ledger.Result{}, err
@@ -80,12 +86,12 @@ func (n *Node) submitHere(ctx context.Context, c *ledger.Command) (ledger.Result
 	return n.await(ctx, r)
 }
 
-func (n *Node) lineUp(c *ledger.Command) (*request, error) {
+func (n *Node) lineUp(c *ledger.Request) (*request, error) {
 	if !n.Leading() {
 		return nil, errNotLeading
 	}
-	r, line := &request{command: c, done: make(chan struct{})}, n.commands
-	if c.Executor != nil {
+	r, line := &request{Request: c, done: make(chan struct{})}, n.commands
+	if c.Update() != nil {
 		line = n.updates
 	}
 	select {

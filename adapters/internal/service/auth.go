@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -48,38 +49,44 @@ func (s *Service) Authenticate(ctx context.Context, token, via string) (*Caller,
 	if err != nil {
 		return nil, err
 	}
-	c := &Caller{Via: via, state: state}
+	var proved ledger.Credential
 	if same(token, s.cfg.AdminToken) {
-		c.User = account.BuiltIn(account.Root)
+		proved.User = account.Root
 	} else if rest, isKey := strings.CutPrefix(token, keyPrefix); isKey {
-		c.key, _, _ = strings.Cut(rest, "_")
-		if k := state.Key(c.key); k != nil && same(hashToken(token), k.Hash) {
-			c.User = state.User(k.User)
+		id, _, _ := strings.Cut(rest, "_")
+		if k := state.Key(id); k != nil && same(hashToken(token), k.Hash) {
+			proved = ledger.Credential{User: k.User, Key: id}
 		}
 	} else {
-		c.User = s.holder(state, token)
+		var c claims
+		if s.readToken(token, &c) == nil && len(c.Audience) == 0 {
+			proved = s.credential(state, &c)
+		}
 	}
-	if !c.User.Active() {
-		return nil, errBadToken()
-	}
-	return c, nil
-}
-
-func errBadToken() error {
-	return problem.New(problem.Unauthenticated, "the token is wrong, expired or revoked, or its user is disabled").Try("log in again, or ask an admin")
+	return newCaller(state, proved, via)
 }
 
 // Anonymous starts a request by the built-in operator. The front end has checked --anonymous-from.
 func (s *Service) Anonymous(ctx context.Context, via string) (*Caller, error) {
 	state, err := s.cfg.Node.Current(ctx)
-	return &Caller{User: account.BuiltIn(account.Anonymous), Via: via, state: state}, err
+	if err != nil {
+		return nil, err
+	}
+	return newCaller(state, ledger.Credential{User: account.Anonymous}, via)
 }
 
-// renew moves a long request on to a newer state, unless its right to be there has ended.
+func newCaller(state *ledger.State, proved ledger.Credential, via string) (*Caller, error) {
+	u, err := state.Holder(proved)
+	if err != nil {
+		return nil, err
+	}
+	return &Caller{User: u, Via: via, credential: proved, state: state}, nil
+}
+
+// renew moves a long request on to a newer state, unless its credential has ended or its role has changed.
 func (c *Caller) renew(state *ledger.State) error {
-	u := state.User(c.User.ID)
-	if !u.Active() || u.Role != c.User.Role || c.key == "" && u.Session != c.User.Session || c.key != "" && state.Key(c.key) == nil {
-		return errBadToken()
+	if u, err := state.Holder(c.credential); err != nil || u.Role != c.User.Role {
+		return cmp.Or(err, ledger.BadToken())
 	}
 	c.state = state
 	return nil
@@ -101,13 +108,12 @@ func (s *Service) session(u *account.User) string {
 	return hex.EncodeToString(s.cfg.Vault.Sum("session", basis)[:12])
 }
 
-func (s *Service) holder(state *ledger.State, token string) *account.User {
-	var c claims
-	err := s.readToken(token, &c)
-	if u := state.User(c.ID); err == nil && u != nil && len(c.Audience) == 0 && same(c.Session, s.session(u)) {
-		return u
+// credential is what a signed token proves: nothing, if it is of another installation or an earlier password.
+func (s *Service) credential(state *ledger.State, c *claims) ledger.Credential {
+	if u := state.User(c.ID); u != nil && same(c.Session, s.session(u)) {
+		return ledger.Credential{User: u.ID, Session: u.Session}
 	}
-	return nil
+	return ledger.Credential{}
 }
 
 func (s *Service) issue(u *account.User) (login api.Login, err error) {

@@ -132,7 +132,7 @@ func (b *batchRun) flush(ctx context.Context) error {
 	if len(b.saves) == 0 {
 		return nil
 	}
-	result, err := b.submit(ctx, b.caller, &ledger.Command{Saves: b.saves, Brief: true})
+	result, err := b.submit(ctx, b.caller, &ledger.Request{Command: &ledger.SaveBatch{Saves: b.saves}})
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/belfry/belfry/domain/task"
 )
 
-func showCalendar(cal *ledger.Calendar) (api.Calendar, bool) {
-	return api.Calendar{Name: cal.Name, CalendarSpec: cal.Days.Spec()}, true
+func (c *Caller) showCalendar(cal *ledger.Calendar) api.Calendar {
+	return api.Calendar{Name: cal.Name, Version: c.state.Version(ledger.CalendarRef(cal.Name)), CalendarSpec: cal.Days.Spec()}
 }
 
 // PutCalendar saves a calendar, and reschedules the tasks that use it.
@@ -24,9 +24,10 @@ func (s *Service) PutCalendar(
 	if err == nil {
 		v = api.Calendar{Name: name, CalendarSpec: days.Spec()}
 	}
-	cmd := &ledger.Command{Calendar: &ledger.SavedCalendar{Name: name, Spec: v.CalendarSpec}}
-	created, err = s.manage(ctx, c, "saving a calendar", cmd, cmp.Or(task.CheckName("name", name), err))
-	return v, created, err
+	cmd := &ledger.SaveCalendar{Name: name, Spec: v.CalendarSpec}
+	o, err := s.apply(ctx, c, "saving a calendar", cmd, cmp.Or(task.CheckName("name", name), err))
+	v.Version = o.Version
+	return v, o.Created, err
 }
 
 // ImportCalendar reads a file of days off and, unless it is a dry run, saves it as PutCalendar does.
@@ -56,17 +57,17 @@ func (s *Service) Calendar(c *Caller, name string) (api.Calendar, error) {
 	if cal == nil {
 		return api.Calendar{}, ledger.Missing("calendar", name)
 	}
-	v, _ := showCalendar(cal)
-	return v, nil
+	return c.showCalendar(cal), nil
 }
 
 // Calendars lists calendars by name.
 func (s *Service) Calendars(c *Caller, p Paging) (api.Page[api.Calendar], error) {
-	return pageOf(p, c.state.Calendars(), func(cal *ledger.Calendar) string { return cal.Name }, showCalendar)
+	return pageOf(p, c.state.Calendars(), func(cal *ledger.Calendar) string { return cal.Name },
+		func(cal *ledger.Calendar) (api.Calendar, bool) { return c.showCalendar(cal), true })
 }
 
 // DeleteCalendar deletes a calendar that no unfinished task uses.
 func (s *Service) DeleteCalendar(ctx context.Context, c *Caller, name string) error {
-	_, err := s.manage(ctx, c, "deleting a calendar", &ledger.Command{Calendar: &ledger.SavedCalendar{Name: name}, Delete: true}, nil)
+	_, err := s.apply(ctx, c, "deleting a calendar", &ledger.DeleteCalendar{Name: name}, nil)
 	return err
 }

@@ -19,43 +19,26 @@ type Caller struct {
 	// Owner names another user whose objects an admin or an auditor means.
 	Owner string
 
-	// key is the API key that the caller came with, if any.
-	key string
+	// credential goes with each command, so that the writer can judge it again.
+	credential ledger.Credential
 	// state holds all that was acknowledged before the request, and its own writes.
 	state *ledger.State
 	// leave gives up the place that Admit found for the request, if it did.
 	leave func()
 }
 
-func forbidden(c *Caller, what, role string) error {
-	return problem.New(problem.Forbidden, "%s needs the role %s, and you have the role %s", what, role, c.User.Role).Try("ask an admin")
-}
+// The writer authorises every command. These refuse early, before the work of preparing one.
 
-func (c *Caller) mustOwn(what string) error {
-	if !c.User.Role.Owns() {
-		return forbidden(c, what, "member or higher")
-	}
-	return nil
-}
+func (c *Caller) mustOwn(what string) error { return c.User.Authorize(what, account.Own, 0) }
 
 // MustAdmin refuses anyone but an admin.
-func (c *Caller) MustAdmin(what string) error {
-	if c.User.Role != account.Admin {
-		return forbidden(c, what, "admin")
-	}
-	return nil
-}
+func (c *Caller) MustAdmin(what string) error { return c.User.Authorize(what, account.Administer, 0) }
 
 // MustWatch refuses those who may not see how the whole installation is doing.
-func (c *Caller) MustWatch(what string) error {
-	if !c.User.Role.ReadsAll() {
-		return forbidden(c, what, "admin or auditor")
-	}
-	return nil
-}
+func (c *Caller) MustWatch(what string) error { return c.User.Authorize(what, account.Watch, 0) }
 
 // sees reports whether the caller may know of an owner's objects.
-func (c *Caller) sees(owner account.ID) bool { return owner == c.User.ID || c.User.Role.ReadsAll() }
+func (c *Caller) sees(owner account.ID) bool { return c.User.May(account.Read, owner) }
 
 // user finds a user that the caller may know of, by address or number.
 func (c *Caller) user(ref string) (*account.User, error) {
@@ -92,13 +75,16 @@ func (c *Caller) scope() (account.ID, error) {
 	return c.owner()
 }
 
-// version reads If-Match. Zero matches any.
+// version reads If-Match, for ledger.CheckVersion.
 func (c *Caller) version() (uint32, error) {
-	if c.IfMatch == "" || c.IfMatch == "*" {
+	switch c.IfMatch {
+	case "":
 		return 0, nil
+	case "*":
+		return ledger.AnyVersion, nil
 	}
 	version, err := strconv.ParseUint(strings.Trim(strings.TrimPrefix(c.IfMatch, "W/"), `"`), 10, 32)
-	if err != nil || version == 0 {
+	if err != nil || version == 0 || version == ledger.AnyVersion {
 		return 0, problem.New(problem.VersionMismatch, "what was sent as the version is not one").Suggest(problem.SendVersion, "")
 	}
 	return uint32(version), nil

@@ -40,7 +40,7 @@ func (s *Service) Release(ctx context.Context, c *Caller, given api.Release) err
 	if given.Missed != "run" && given.Missed != "skip" {
 		invalid = problem.Field("missed", "must be run or skip")
 	}
-	_, err := s.manage(ctx, c, "releasing a restored server", &ledger.Command{Release: &ledger.Release{Skip: given.Missed == "skip"}}, invalid)
+	_, err := s.apply(ctx, c, "releasing a restored server", &ledger.Release{Skip: given.Missed == "skip"}, invalid)
 	return err
 }
 

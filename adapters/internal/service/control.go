@@ -20,7 +20,7 @@ func (s *Service) control(ctx context.Context, c *Caller, verb ledger.Verb, ref 
 	if err = cmp.Or(c.mustOwn("changing a task"), err); err != nil {
 		return ledger.Outcome{}, err
 	}
-	return s.write(ctx, c, receipt(s, c, "task."+string(verb)+" "+ref, input), func() (*ledger.Command, error) {
+	return s.write(ctx, c, receipt(s, c, "task."+string(verb)+" "+ref, input), func() (ledger.Command, error) {
 		t, err := c.task(ref)
 		if err != nil {
 			return nil, err
@@ -29,7 +29,7 @@ func (s *Service) control(ctx context.Context, c *Caller, verb ledger.Verb, ref 
 		if detail != nil {
 			err = detail(t, ctl)
 		}
-		return &ledger.Command{Control: ctl}, err
+		return ctl, err
 	})
 }
 
@@ -49,7 +49,7 @@ func (s *Service) Restart(ctx context.Context, c *Caller, ref string, move func(
 	if err := c.mustOwn("changing a task"); err != nil {
 		return api.Task{}, err
 	}
-	return c.showOutcome(s.write(ctx, c, receipt(s, c, "task.restart", ref), func() (*ledger.Command, error) {
+	return c.showOutcome(s.write(ctx, c, receipt(s, c, "task.restart", ref), func() (ledger.Command, error) {
 		t, err := c.task(ref)
 		if err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func (s *Service) Restart(ctx context.Context, c *Caller, ref string, move func(
 		edit := Edit{Task: c.state.TaskView(t)}
 		edit.Task.Schedule = move(&edit.Task)
 		save, err := s.prepare(c, &edit, t)
-		return &ledger.Command{Control: &ledger.Control{Verb: ledger.Restart, Task: t.ID, Owner: t.Owner, Save: &save}}, err
+		return &ledger.Control{Verb: ledger.Restart, Task: t.ID, Owner: t.Owner, Save: &save}, err
 	}))
 }
 
@@ -86,13 +86,13 @@ func (s *Service) steerRun(ctx context.Context, c *Caller, verb ledger.Verb, id 
 	if err := c.mustOwn("changing a run"); err != nil {
 		return api.Run{}, err
 	}
-	_, err := s.write(ctx, c, receipt(s, c, "run."+string(verb), id), func() (*ledger.Command, error) {
+	_, err := s.write(ctx, c, receipt(s, c, "run."+string(verb), id), func() (ledger.Command, error) {
 		e, err := s.entry(ctx, c, id)
 		if err != nil {
 			return nil, err
 		}
 		ctl := &ledger.Control{Verb: verb, Task: e.Task, Owner: e.Owner, Run: e.Run, Record: e.Pos}
-		return &ledger.Command{Control: ctl}, check(e, ctl)
+		return ctl, check(e, ctl)
 	})
 	if err != nil {
 		return api.Run{}, err

@@ -138,7 +138,7 @@ func (c *Caller) showEvent(p ledger.Placed) api.Event {
 	e := p.Event
 	v := api.Event{Seq: uint64(p.Pos), Time: e.Time.Time(), Type: string(e.Type), Actor: e.Actor, Via: e.Via, Reason: e.Reason}
 	d := &v.Data
-	d.LeftOut = e.LeftOut
+	d.LeftOut, d.Version = e.LeftOut, e.Version
 	if e.Owner != 0 {
 		d.Owner = c.state.OwnerName(e.Owner)
 	}
@@ -156,15 +156,15 @@ func (c *Caller) showEvent(p ledger.Placed) api.Event {
 	case e.Run != nil:
 		d.Run = new(e.Run.View(*e.Task, 0))
 	case e.Jar != nil:
-		d.Jar = new(c.showJar(e.Jar))
+		d.Jar = new(c.showJar(e.Jar, e.Version))
 	case e.Calendar != nil:
-		d.Calendar = &api.Calendar{Name: e.Calendar.Name, CalendarSpec: e.Calendar.Spec}
+		d.Calendar = &api.Calendar{Name: e.Calendar.Name, Version: e.Version, CalendarSpec: e.Calendar.Spec}
 	case e.Queue != nil:
-		d.Queue = new(c.showQueue(e.Queue))
+		d.Queue = new(c.showQueue(e.Queue, e.Version))
 	case e.Secret != nil:
-		d.Secret = new(c.showSecret(e.Secret))
+		d.Secret = new(c.showSecret(e.Secret, e.Version))
 	case e.User != nil:
-		d.User = new(showUser(e.User))
+		d.User = new(showUser(e.User, e.Version))
 	case e.Key != nil:
 		d.Key = new(c.showKey(e.Key))
 	case e.Type == ledger.ClockJumped:

@@ -22,20 +22,18 @@ import (
 // maxUploads bounds the disk that uploads take while they are checked.
 const maxUploads = 16
 
-func (c *Caller) showJar(j *ledger.Jar) api.Jar {
-	v := api.Jar{ID: j.ID, Name: j.Name, Owner: c.state.OwnerName(j.Owner), CreatedAt: j.Created.Time()}
-	for _, version := range slices.Backward(j.Versions) {
-		v.Versions = append(v.Versions, api.JarVersion{Digest: version.Digest, Size: version.Size, MainClass: version.MainClass, UploadedAt: version.Uploaded.Time()})
+func (c *Caller) showJar(j *ledger.Jar, version uint32) api.Jar {
+	v := api.Jar{ID: j.ID, Name: j.Name, Owner: c.state.OwnerName(j.Owner), Version: version, CreatedAt: j.Created.Time()}
+	for _, u := range slices.Backward(j.Versions) {
+		v.Versions = append(v.Versions, api.JarVersion{Digest: u.Digest, Size: u.Size, MainClass: u.MainClass, UploadedAt: u.Uploaded.Time()})
 		v.JarVersion = v.Versions[0]
 	}
 	return v
 }
 
 func (c *Caller) jarOwner() (account.ID, error) {
-	if !c.User.Role.Operates() {
-		return 0, forbidden(c, "changing a jar", "operator")
-	}
-	return c.owner()
+	owner, err := c.owner()
+	return owner, cmp.Or(c.User.Authorize("changing a jar", account.Operate, owner), err)
 }
 
 // Upload is a jar that has been received and checked, but not yet stored.
@@ -121,8 +119,8 @@ func (s *Service) SaveJar(ctx context.Context, c *Caller, name string, u *Upload
 	if err != nil {
 		return v, false, err
 	}
-	o, err := s.write(ctx, c, receipt(s, c, "jar.put "+name, u.version.Digest), func() (*ledger.Command, error) {
-		cmd := &ledger.Command{Jar: &ledger.JarCommand{Owner: owner, Name: name, Version: u.version, New: onlyNew}}
+	o, err := s.write(ctx, c, receipt(s, c, "jar.put "+name, u.version.Digest), func() (ledger.Command, error) {
+		cmd := &ledger.SaveJar{Owner: owner, Name: name, Version: u.version, New: onlyNew}
 		for j := range c.state.Jars(0) {
 			if !j.Retired && j.Newest().Digest == u.version.Digest {
 				return cmd, nil // the bytes are stored, and a run may be reading them
@@ -134,7 +132,7 @@ func (s *Service) SaveJar(ctx context.Context, c *Caller, name string, u *Upload
 		return v, false, err
 	}
 	if o.Event != nil {
-		return c.showJar(o.Event.Jar), o.Created, nil
+		return c.showJar(o.Event.Jar, o.Version), o.Created, nil
 	}
 	v, err = s.Jar(c, name)
 	return v, false, err
@@ -144,7 +142,7 @@ func (s *Service) SaveJar(ctx context.Context, c *Caller, name string, u *Upload
 func (s *Service) Jar(c *Caller, name string) (api.Jar, error) {
 	owner, err := c.owner()
 	if j := c.state.Jar(owner, name); err == nil && j != nil && !j.Retired {
-		return c.showJar(j), nil
+		return c.showJar(j, c.state.Version(ledger.JarRef(owner, name))), nil
 	}
 	return api.Jar{}, ledger.Missing("jar", name)
 }
@@ -158,19 +156,15 @@ func (s *Service) Jars(c *Caller, p Paging) (api.Page[api.Jar], error) {
 		return api.Page[api.Jar]{}, err
 	}
 	return pageOf(p, c.state.Jars(scope), func(j *ledger.Jar) string { return ownedKey(j.Owner, j.Name) },
-		func(j *ledger.Jar) (api.Jar, bool) { return c.showJar(j), !j.Retired })
+		func(j *ledger.Jar) (api.Jar, bool) {
+			return c.showJar(j, c.state.Version(ledger.JarRef(j.Owner, j.Name))), !j.Retired
+		})
 }
 
 // DeleteJar deletes a jar that no unfinished task needs. With retire, tasks that
 // pin one of its versions do not stand in the way, and keep running it.
 func (s *Service) DeleteJar(ctx context.Context, c *Caller, name string, retire bool) error {
-	owner, err := c.jarOwner()
-	if err != nil {
-		return err
-	}
-	_, err = s.write(ctx, c, receipt(s, c, "jar.delete", name), func() (*ledger.Command, error) {
-		_, err := s.Jar(c, name)
-		return &ledger.Command{Jar: &ledger.JarCommand{Owner: owner, Name: name, Retire: retire}, Delete: true}, err
-	})
+	owner, err := c.owner()
+	_, err = s.apply(ctx, c, "deleting a jar", &ledger.DeleteJar{Owner: owner, Name: name, Retire: retire}, err)
 	return err
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func (c *Caller) showKey(k *account.Key) api.Key {
-	return api.Key{ID: k.ID, Name: k.Name, User: c.state.OwnerName(k.User), CreatedAt: k.Created}
+	return api.Key{ID: k.ID, Name: k.Name, User: c.state.OwnerName(k.User), Version: 1, CreatedAt: k.Created}
 }
 
 // CreateKey makes an API key, and returns its token this once.
@@ -24,10 +24,6 @@ func (s *Service) CreateKey(ctx context.Context, c *Caller, given api.NewKey) (a
 	switch {
 	case err != nil:
 		return api.Key{}, err
-	case u.ID != c.User.ID && c.User.Role != account.Admin:
-		return api.Key{}, forbidden(c, "making a key for another user", "admin")
-	case u.Removed:
-		return api.Key{}, ledger.Missing("user", given.User)
 	case len(given.Name) > 200 || strings.ContainsFunc(given.Name, unicode.IsControl):
 		return api.Key{}, problem.Field("name", "a key's name is one line of at most 200 bytes")
 	}
@@ -39,9 +35,9 @@ func (s *Service) CreateKey(ctx context.Context, c *Caller, given api.NewKey) (a
 		}
 		return keyPrefix + id + "_" + secret
 	}
-	o, err := s.write(ctx, c, receipt(s, c, "key.create", given), func() (*ledger.Command, error) {
+	o, err := s.write(ctx, c, receipt(s, c, "key.create", given), func() (ledger.Command, error) {
 		id := strings.ToLower(rand.Text()[:16])
-		return &ledger.Command{Key: &account.Key{ID: id, User: u.ID, Name: given.Name, Hash: hashToken(token(id))}}, nil
+		return &ledger.CreateKey{ID: id, User: u.ID, Name: given.Name, Hash: hashToken(token(id))}, nil
 	})
 	if err != nil {
 		return api.Key{}, err
@@ -63,15 +59,12 @@ func (s *Service) Keys(c *Caller, p Paging) (api.Page[api.Key], error) {
 
 // RevokeKey ends an API key.
 func (s *Service) RevokeKey(ctx context.Context, c *Caller, id string) error {
-	_, err := s.write(ctx, c, receipt(s, c, "key.delete", id), func() (*ledger.Command, error) {
+	_, err := s.write(ctx, c, receipt(s, c, "key.delete", id), func() (ledger.Command, error) {
 		k := c.state.Key(id)
 		if k == nil || !c.sees(k.User) {
 			return nil, ledger.Missing("key", id)
 		}
-		if k.User != c.User.ID && c.User.Role != account.Admin {
-			return nil, forbidden(c, "revoking another user's key", "admin")
-		}
-		return &ledger.Command{Key: k, Delete: true}, nil
+		return &ledger.RevokeKey{User: k.User, ID: id}, nil
 	})
 	return err
 }

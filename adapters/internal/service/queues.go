@@ -14,8 +14,8 @@ import (
 )
 
 // showQueue names only the owners that the caller may know of.
-func (c *Caller) showQueue(q *ledger.Queue) api.Queue {
-	v := api.Queue{Name: q.Name, Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused}
+func (c *Caller) showQueue(q *ledger.Queue, version uint32) api.Queue {
+	v := api.Queue{Name: q.Name, Version: version, Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused}
 	for _, owner := range q.Owners {
 		if c.sees(owner) {
 			v.Owners = append(v.Owners, c.state.OwnerName(owner))
@@ -60,13 +60,13 @@ func (s *Service) PutQueue(ctx context.Context, c *Caller, name string, given ap
 	q := &ledger.Queue{Name: name, Concurrency: given.Concurrency, Rate: given.Rate, Paused: given.Paused}
 	q.Owners, err = c.queueOwners(given.Owners, c.state.Queue(name))
 	err = cmp.Or(task.CheckName("name", name), checkLimit("concurrency", &given.Concurrency), checkRate("rate", given.Rate), err)
-	created, err = s.manage(ctx, c, "saving a queue", &ledger.Command{Queue: q}, err)
-	return c.showQueue(q), created, err
+	o, err := s.apply(ctx, c, "saving a queue", (*ledger.SaveQueue)(q), err)
+	return c.showQueue(q, o.Version), o.Created, err
 }
 
 // DeleteQueue drops the limits of a queue that no unfinished task uses.
 func (s *Service) DeleteQueue(ctx context.Context, c *Caller, name string) error {
-	_, err := s.manage(ctx, c, "deleting a queue", &ledger.Command{Queue: &ledger.Queue{Name: name}, Delete: true}, nil)
+	_, err := s.apply(ctx, c, "deleting a queue", &ledger.DeleteQueue{Name: name}, nil)
 	return err
 }
 
@@ -75,7 +75,7 @@ func (s *Service) DeleteQueue(ctx context.Context, c *Caller, name string) error
 func (c *Caller) queues(load *ledger.Report) []api.Queue {
 	all := []api.Queue{}
 	for q := range c.state.Queues() {
-		all = append(all, c.showQueue(q))
+		all = append(all, c.showQueue(q, c.state.Version(ledger.QueueRef(q.Name))))
 	}
 	for _, use := range load.Routes {
 		i, found := slices.BinarySearchFunc(all, use.Queue, func(q api.Queue, name string) int { return strings.Compare(q.Name, name) })
@@ -92,7 +92,7 @@ func (c *Caller) queues(load *ledger.Report) []api.Queue {
 // and for callers who may not know of other users' work.
 func (s *Service) load(ctx context.Context, c *Caller) *ledger.Report {
 	if c.User.Role.ReadsAll() && s.Ready() {
-		if result, err := s.cfg.Node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Load: true}}); err == nil {
+		if result, err := s.cfg.Node.Submit(ctx, &ledger.Request{Command: &ledger.Inspect{Load: true}}); err == nil {
 			return result.Report
 		}
 	}

@@ -17,14 +17,14 @@ func (s *Service) Rearm(ctx context.Context, c *Caller, name string, edit func(c
 		return false, err
 	}
 	var old *task.Task
-	o, err := s.write(ctx, c, nil, func() (*ledger.Command, error) {
+	o, err := s.write(ctx, c, nil, func() (ledger.Command, error) {
 		var current *task.Spec
 		if old, _ = c.task(name); old != nil { // a missing one is created
 			current = new(old.Spec())
 		}
 		save, err := s.prepare(c, &Edit{Task: api.Task{Spec: edit(current, pending(old))}}, old)
 		save.Upsert = true
-		return &ledger.Command{Saves: []ledger.Save{save}}, err
+		return &save, err
 	})
 	if err != nil || !pending(old) {
 		return false, err

@@ -46,7 +46,7 @@ func (s *Service) showRuns(ctx context.Context, c *Caller, entries []history.Ent
 }
 
 func (s *Service) waits(ctx context.Context, what ledger.Inspect) (string, error) {
-	result, err := s.cfg.Node.Submit(ctx, &ledger.Command{Inspect: &what})
+	result, err := s.cfg.Node.Submit(ctx, &ledger.Request{Command: &what})
 	if err != nil {
 		return "", err
 	}

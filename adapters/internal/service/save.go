@@ -43,8 +43,9 @@ func (c *Caller) ownerOf(given *api.Task, old *task.Task) (account.ID, error) {
 		return c.owner()
 	case account.NormalEmail(given.Owner) == c.User.Email:
 		return c.User.ID, nil
-	case c.User.Role != account.Admin:
-		return 0, forbidden(c, "giving a task to another user", "admin")
+	}
+	if err := c.MustAdmin("giving a task to another user"); err != nil {
+		return 0, err
 	}
 	u, err := c.user(given.Owner)
 	if err != nil {
@@ -58,9 +59,9 @@ func (s *Service) CreateTask(ctx context.Context, c *Caller, given *api.Task) (a
 	if err := c.mustOwn("creating a task"); err != nil {
 		return api.Task{}, err
 	}
-	o, err := s.write(ctx, c, receipt(s, c, "task.create", given), func() (*ledger.Command, error) {
+	o, err := s.write(ctx, c, receipt(s, c, "task.create", given), func() (ledger.Command, error) {
 		save, err := s.prepare(c, &Edit{Task: *given}, nil)
-		return &ledger.Command{Saves: []ledger.Save{save}}, err
+		return &save, err
 	})
 	return c.showOutcome(o, err)
 }
@@ -74,13 +75,13 @@ func (s *Service) EditTask(ctx context.Context, c *Caller, ref string, request [
 	if err = cmp.Or(c.mustOwn("saving a task"), err); err != nil {
 		return v, false, err
 	}
-	o, err := s.write(ctx, c, receipt(s, c, "task.edit "+ref, request), func() (*ledger.Command, error) {
+	o, err := s.write(ctx, c, receipt(s, c, "task.edit "+ref, request), func() (ledger.Command, error) {
 		id, byID := task.ParseID(ref)
 		var current *api.Task
 		old, missing := c.task(ref)
 		switch {
 		case missing == nil:
-			if err := ledger.CheckVersion(old, version); err != nil {
+			if err := ledger.CheckVersion("task", old.Version, version); err != nil {
 				return nil, err
 			}
 			current = new(c.state.TaskView(old))
@@ -99,7 +100,7 @@ func (s *Service) EditTask(ctx context.Context, c *Caller, ref string, request [
 			save.ID = id
 			save.Upsert = !byID
 		}
-		return &ledger.Command{Saves: []ledger.Save{save}}, err
+		return &save, err
 	})
 	v, err = c.showOutcome(o, err)
 	return v, o.Created, err

@@ -95,11 +95,12 @@ func Refusal(err error) error {
 	return err
 }
 
-// manage has an admin's command decided.
-func (s *Service) manage(ctx context.Context, c *Caller, what string, cmd *ledger.Command, invalid error) (created bool, err error) {
-	if err := cmp.Or(c.MustAdmin(what), invalid); err != nil {
-		return false, err
+// apply has a command decided that is ready as it stands. invalid is what is wrong with
+// the input, which only those who may give the command are told.
+func (s *Service) apply(ctx context.Context, c *Caller, what string, cmd ledger.Command, invalid error) (ledger.Outcome, error) {
+	target := cmd.Target()
+	if err := cmp.Or(c.User.Authorize(what, target.Needs, target.Owner), invalid); err != nil {
+		return ledger.Outcome{}, err
 	}
-	o, err := s.write(ctx, c, receipt(s, c, what, cmd), func() (*ledger.Command, error) { return cmd, nil })
-	return o.Created, err
+	return s.write(ctx, c, receipt(s, c, what, cmd), func() (ledger.Command, error) { return cmd, nil })
 }

@@ -60,11 +60,11 @@ func (s *Sessions) Ticket(c *Caller) (api.Login, error) { return s.sign(c, ticke
 
 // Redeem trades a ticket for a session.
 func (s *Sessions) Redeem(ctx context.Context, ticket string) (api.Login, error) {
-	c, p, err := s.check(ctx, ticket, ticketPass)
+	c, err := s.check(ctx, ticket, ticketPass)
 	if err != nil {
 		return api.Login{}, err
 	}
-	if err := s.spend(ctx, c, p, ledger.LinkUsed); err != nil {
+	if err := s.spend(ctx, c, ledger.LinkUsed); err != nil {
 		return api.Login{}, err
 	}
 	return s.sign(c, sessionPass)
@@ -72,15 +72,14 @@ func (s *Sessions) Redeem(ctx context.Context, ticket string) (api.Login, error)
 
 // Resume starts a request by the holder of a session.
 func (s *Sessions) Resume(ctx context.Context, session string) (*Caller, error) {
-	c, _, err := s.check(ctx, session, sessionPass)
-	return c, err
+	return s.check(ctx, session, sessionPass)
 }
 
 // End closes a session, if it is one.
 func (s *Sessions) End(ctx context.Context, session string) error {
-	c, p, err := s.check(ctx, session, sessionPass)
+	c, err := s.check(ctx, session, sessionPass)
 	if err == nil {
-		err = s.spend(ctx, c, p, ledger.LoggedOut)
+		err = s.spend(ctx, c, ledger.LoggedOut)
 	}
 	if errors.Is(err, problem.Unauthenticated) {
 		return nil
@@ -91,48 +90,36 @@ func (s *Sessions) End(ctx context.Context, session string) error {
 func (s *Sessions) sign(c *Caller, kind passKind) (login api.Login, err error) {
 	login.ExpiresAt = s.service.Now().UTC().Truncate(time.Second).Add(kind.life)
 	registered := jwt.RegisteredClaims{ID: rand.Text(), Audience: []string{kind.audience}, ExpiresAt: jwt.NewNumericDate(login.ExpiresAt)}
-	p := pass{claims{ID: c.User.ID, Session: s.service.session(c.User), RegisteredClaims: registered}, c.key}
+	p := pass{claims{ID: c.User.ID, Session: s.service.session(c.User), RegisteredClaims: registered}, c.credential.Key}
 	login.Token, err = s.service.signToken(p)
 	return login, err
 }
 
-func errEnded() error {
-	return problem.New(problem.Unauthenticated, "the session has ended").Try("log in again")
-}
-
-func (s *Sessions) receipt(p *pass) *ledger.Receipt {
-	return &ledger.Receipt{Key: binary.BigEndian.Uint64(s.service.cfg.Vault.Sum("pass", []byte(p.RegisteredClaims.ID)))}
-}
-
-func (s *Sessions) check(ctx context.Context, token string, kind passKind) (*Caller, *pass, error) {
-	p := new(pass)
-	if s.service.readToken(token, p, jwt.WithAudience(kind.audience)) != nil {
-		return nil, nil, errEnded()
+func (s *Sessions) check(ctx context.Context, token string, kind passKind) (*Caller, error) {
+	var p pass
+	if s.service.readToken(token, &p, jwt.WithAudience(kind.audience)) != nil {
+		return nil, ledger.SessionEnded()
 	}
 	state, err := s.service.cfg.Node.Current(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if state.Holds(s.receipt(p)) {
-		return nil, nil, errEnded()
-	}
-	u := state.User(p.ID)
-	if !u.Active() || !same(p.Session, s.service.session(u)) || p.Key != "" && state.Key(p.Key) == nil {
-		return nil, nil, errBadToken()
-	}
-	return &Caller{User: u, Via: s.via, key: p.Key, state: state}, p, nil
+	proved := s.service.credential(state, &p.claims)
+	proved.Key, proved.Pass = p.Key, binary.BigEndian.Uint64(s.service.cfg.Vault.Sum("pass", []byte(p.RegisteredClaims.ID)))
+	return newCaller(state, proved, s.via)
 }
 
 // spend ends a pass. Of two who try at once, on any nodes, only one succeeds.
-func (s *Sessions) spend(ctx context.Context, c *Caller, p *pass, how ledger.Type) error {
-	result, err := s.service.submit(ctx, c, &ledger.Command{Session: how, Receipt: s.receipt(p)})
+func (s *Sessions) spend(ctx context.Context, c *Caller, how ledger.Type) error {
+	req := &ledger.Request{Command: &ledger.SpendPass{How: how}, Receipt: &ledger.Receipt{Key: c.credential.Pass}}
+	result, err := s.service.submit(ctx, c, req)
 	switch {
 	case err != nil:
 		return err
 	case result.Err != nil:
 		return result.Err
 	case result.Recalled != 0:
-		return errEnded()
+		return ledger.SessionEnded()
 	}
 	return nil
 }

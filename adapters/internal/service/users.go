@@ -12,10 +12,11 @@ import (
 	"github.com/belfry/belfry/domain/problem"
 )
 
-func showUser(u *account.User) api.User {
+func showUser(u *account.User, version uint32) api.User {
 	limits := u.Limits()
 	return api.User{
-		ID: u.ID, Email: u.Email, Role: u.Role, Disabled: u.Disabled, CreatedAt: u.Created,
+		ID: u.ID, Email: u.Email, Version: version, Role: u.Role, Disabled: u.Disabled,
+		CreatedAt: u.Created, PasswordChangedAt: u.PasswordChanged,
 		MaxTasks: limits.MaxTasks, CallRate: limits.CallRate,
 		MaxBytes: limits.MaxBytes, MaxLogBytes: limits.MaxLogBytes, MaxStreams: limits.MaxStreams,
 	}
@@ -55,18 +56,18 @@ func (s *Service) CreateUser(ctx context.Context, c *Caller, given api.NewUser) 
 	if err != nil {
 		return api.User{}, err
 	}
-	o, err := s.write(ctx, c, receipt(s, c, "user.create", given), func() (*ledger.Command, error) {
-		cmd := &ledger.UserCommand{Email: account.NormalEmail(given.Email), Role: role}
+	o, err := s.write(ctx, c, receipt(s, c, "user.create", given), func() (ledger.Command, error) {
+		cmd := &ledger.CreateUser{Email: account.NormalEmail(given.Email), Role: role}
 		if err := account.CheckEmail(cmd.Email); err != nil {
 			return nil, err
 		}
 		cmd.PasswordHash, err = s.hashPassword(ctx, given.Password)
-		return &ledger.Command{User: cmd}, err
+		return cmd, err
 	})
 	if err != nil {
 		return api.User{}, err
 	}
-	return showUser(o.Event.User), nil
+	return showUser(o.Event.User, o.Version), nil
 }
 
 // User returns a user by address or number, or the caller for "me".
@@ -75,7 +76,7 @@ func (s *Service) User(c *Caller, ref string) (api.User, error) {
 	if err != nil || u.Removed {
 		return api.User{}, ledger.Missing("user", ref)
 	}
-	return showUser(u), nil
+	return showUser(u, c.state.Version(ledger.UserRef(u.ID))), nil
 }
 
 // Users lists the registered users.
@@ -84,7 +85,9 @@ func (s *Service) Users(c *Caller, p Paging) (api.Page[api.User], error) {
 		return api.Page[api.User]{}, err
 	}
 	return pageOf(p, c.state.Users(), func(u *account.User) string { return fmt.Sprintf("%010d", u.ID) },
-		func(u *account.User) (api.User, bool) { return showUser(u), !u.Removed })
+		func(u *account.User) (api.User, bool) {
+			return showUser(u, c.state.Version(ledger.UserRef(u.ID))), !u.Removed
+		})
 }
 
 func (c *Caller) registered(ref string) (*account.User, error) {
@@ -101,7 +104,8 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 	if err != nil {
 		return api.User{}, err
 	}
-	if denied := c.MustAdmin("this change"); denied != nil {
+	denied := c.MustAdmin("this change")
+	if denied != nil {
 		if u.ID != c.User.ID || patch.Password == "" || patch != (api.UserPatch{Password: patch.Password, CurrentPassword: patch.CurrentPassword}) {
 			return api.User{}, denied
 		}
@@ -111,8 +115,8 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 			return api.User{}, err
 		}
 	}
-	_, err = s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ *ledger.Command, err error) {
-		cmd := &ledger.UserCommand{ID: u.ID, Disabled: patch.Disabled, MaxTasks: patch.MaxTasks, CallRate: patch.CallRate}
+	_, err = s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ ledger.Command, err error) {
+		cmd := &ledger.UpdateUser{ID: u.ID, Confirmed: denied != nil, Disabled: patch.Disabled, MaxTasks: patch.MaxTasks, CallRate: patch.CallRate}
 		cmd.MaxBytes, cmd.MaxLogBytes, cmd.MaxStreams = patch.MaxBytes, patch.MaxLogBytes, patch.MaxStreams
 		err = cmp.Or(checkLimit("max_tasks", patch.MaxTasks), checkLimit("max_bytes", patch.MaxBytes),
 			checkLimit("max_log_bytes", patch.MaxLogBytes), checkLimit("max_streams", patch.MaxStreams))
@@ -125,9 +129,9 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 		if err == nil && patch.Password != "" {
 			cmd.PasswordHash, err = s.hashPassword(ctx, patch.Password)
 		}
-		return &ledger.Command{User: cmd}, err
+		return cmd, err
 	})
-	return showUser(c.state.User(u.ID)), err
+	return showUser(c.state.User(u.ID), c.state.Version(ledger.UserRef(u.ID))), err
 }
 
 // DeleteUser removes a user, with their keys, jars and secrets. History keeps their name.
@@ -135,12 +139,12 @@ func (s *Service) DeleteUser(ctx context.Context, c *Caller, ref string) error {
 	if err := c.MustAdmin("removing a user"); err != nil {
 		return err
 	}
-	_, err := s.write(ctx, c, receipt(s, c, "user.delete", ref), func() (*ledger.Command, error) {
+	_, err := s.write(ctx, c, receipt(s, c, "user.delete", ref), func() (ledger.Command, error) {
 		u, err := c.registered(ref)
 		if err != nil {
 			return nil, err
 		}
-		return &ledger.Command{User: &ledger.UserCommand{ID: u.ID}, Delete: true}, nil
+		return &ledger.RemoveUser{ID: u.ID}, nil
 	})
 	return err
 }

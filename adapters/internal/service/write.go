@@ -33,16 +33,17 @@ func receipt[T any](s *Service, c *Caller, what string, body T) *ledger.Receipt 
 }
 
 // submit has a command decided, and moves the caller's state past it.
-func (s *Service) submit(ctx context.Context, c *Caller, cmd *ledger.Command) (result ledger.Result, err error) {
+func (s *Service) submit(ctx context.Context, c *Caller, req *ledger.Request) (result ledger.Result, err error) {
 	if len(c.Reason) > maxHeader || !utf8.ValidString(c.Reason) || strings.ContainsFunc(c.Reason, unicode.IsControl) {
 		return result, problem.Field("Belfry-Reason", "a reason is one line of UTF-8, at most %d bytes", maxHeader)
 	}
 	// On a full disk an admin must still get into the console, and delete things.
-	if err := s.cfg.Space(); err != nil && !cmd.Frees() && cmd.Session == "" {
+	_, console := req.Command.(*ledger.SpendPass)
+	if err := s.cfg.Space(); err != nil && !req.Command.Target().Frees && !console {
 		return result, err
 	}
-	cmd.Origin, cmd.By = ledger.Origin{Actor: c.User.Email, Via: c.Via, Reason: c.Reason}, c.User.ID
-	if result, err = s.cfg.Node.Submit(ctx, cmd); err != nil {
+	req.Origin, req.By = ledger.Origin{Actor: c.User.Email, Via: c.Via, Reason: c.Reason}, c.credential
+	if result, err = s.cfg.Node.Submit(ctx, req); err != nil {
 		return result, err
 	}
 	// The write is safe. A node that is slow to see it must not turn it into an error.
@@ -61,23 +62,21 @@ func errContended() error {
 
 // write builds a command from the caller's state and has it decided. A request
 // whose idempotency key is known gets the first answer again.
-func (s *Service) write(ctx context.Context, c *Caller, r *ledger.Receipt, build func() (*ledger.Command, error)) (ledger.Outcome, error) {
+func (s *Service) write(ctx context.Context, c *Caller, r *ledger.Receipt, build func() (ledger.Command, error)) (ledger.Outcome, error) {
 	for range maxTries {
 		if pos, err := c.state.Recall(r, s.now()); pos != 0 || err != nil {
 			return s.recall(ctx, pos, err)
 		}
 		cmd, err := build()
+		req := &ledger.Request{Command: cmd, Receipt: r}
+		if err == nil && c.IfMatch != "" && cmd.Target().Kind != "" {
+			req.IfVersion, err = c.version()
+		}
 		if err != nil {
 			return ledger.Outcome{}, err
 		}
-		if cmd.Receipt = r; cmd.Saves != nil {
-			cmd.Saves[0].Receipt = r
-		}
-		result, err := s.submit(ctx, c, cmd)
+		result, err := s.submit(ctx, c, req)
 		o := result.Outcome
-		if len(result.Items) > 0 {
-			o = result.Items[0]
-		}
 		switch {
 		case err != nil:
 			return o, err
@@ -103,9 +102,9 @@ func (s *Service) recall(ctx context.Context, pos task.Pos, err error) (ledger.O
 	if e == nil {
 		return ledger.Outcome{}, cmp.Or(err, error(problem.New(problem.Conflict, "this request was carried out before, and its answer is no longer kept")))
 	}
-	o := ledger.Outcome{Event: e, Created: e.Type == ledger.TaskCreated, LeftOut: e.LeftOut}
+	o := ledger.Outcome{Event: e, Version: e.Version, Created: e.Type == ledger.TaskCreated || e.Version == 1, LeftOut: e.LeftOut}
 	if e.Type == ledger.Unchanged {
-		o.Event = nil
+		o.Event, o.Created = nil, false
 		change, err = trail.Read(ctx, e.Prev)
 	}
 	if err != nil || e.Task == nil {

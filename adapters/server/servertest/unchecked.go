@@ -25,6 +25,6 @@ func (s *Server) StoreCron(name, line string) {
 		Owner: Call[api.User](s.Client, "GET", "/v1/users/me", "").ID, Spec: definition,
 		Clock: &ledger.Clock{Cursor: task.At(now), Next: task.Found(plan.Next(now))},
 	}
-	_, err := s.Node.Submit(s.T.Context(), &ledger.Command{Saves: []ledger.Save{save}})
+	_, err := s.Node.Submit(s.T.Context(), &ledger.Request{Command: &save})
 	Check(s.T, err)
 }

@@ -21,7 +21,7 @@ import (
 // Config sets up an executor.
 type Config struct {
 	protocol.Executor
-	Submit func(context.Context, *ledger.Command) (ledger.Result, error)
+	Submit func(context.Context, *ledger.Request) (ledger.Result, error)
 	Blobs  blobs.Store
 	Vault  *vault.Vault
 	// Runners has one for each kind of action; for jars, only with Java.

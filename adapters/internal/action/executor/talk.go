@@ -119,7 +119,7 @@ func (x *Executor) send(ctx context.Context, u *protocol.Update, results []resul
 			u.Results[i] = r.Result
 			u.Results[i].Ago = sent.Sub(r.ended)
 		}
-		answer, err := x.cfg.Submit(ctx, &ledger.Command{Executor: u})
+		answer, err := x.cfg.Submit(ctx, &ledger.Request{Command: (*ledger.ExecutorUpdate)(u)})
 		if err == nil {
 			return answer.Executor, sent
 		}
@@ -180,7 +180,7 @@ func (x *Executor) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, broker.Patience)
 	defer cancel()
 	leaving := &protocol.Update{Executor: protocol.Executor{ID: x.cfg.ID}, Leaving: true}
-	if _, err := x.cfg.Submit(ctx, &ledger.Command{Executor: leaving}); err != nil {
+	if _, err := x.cfg.Submit(ctx, &ledger.Request{Command: (*ledger.ExecutorUpdate)(leaving)}); err != nil {
 		x.cfg.Logger.Debug().Err(err).Msg("the executor left unheard")
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/belfry/belfry/domain/schedule"
 )
 
-var ownFields = []string{"name", "dates", "working", "names", "weekend", "recurring", "import"}
+var ownFields = []string{"name", "version", "dates", "working", "names", "weekend", "recurring", "import"}
 
 // isOwnFormat recognises a calendar as the API takes it. That is read strictly, so
 // that a misspelt field is refused and not passed over as another program's.

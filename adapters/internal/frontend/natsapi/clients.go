@@ -23,7 +23,9 @@ func (a *API) Admit(token string) (broker.Pass, bool) {
 		return broker.Pass{}, false
 	}
 	u := c.User
-	return broker.Pass{User: strconv.Itoa(int(u.ID)), Role: string(u.Role), Out: publish.OwnerPrefix(u.ID), Reads: u.Role == account.Admin}, true
+	return broker.Pass{
+		User: strconv.Itoa(int(u.ID)), Role: string(u.Role), Out: publish.OwnerPrefix(u.ID), Reads: u.May(account.Administer, 0),
+	}, true
 }
 
 // Serve answers a token's clients: their commands, and what they ask of JetStream.

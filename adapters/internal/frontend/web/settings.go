@@ -34,7 +34,7 @@ func readable(raw json.RawMessage) (text string) {
 
 func inBrief(q api.Queue) string {
 	var parts []string
-	q.Name = ""
+	q.Name, q.Version = "", 0
 	for _, s := range flatten(q) {
 		parts = append(parts, fmt.Sprintf("%s %s", s.Name, s.Value))
 	}

@@ -104,7 +104,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	result, err := g.node.Submit(ctx, &ledger.Command{Inspect: &ledger.Inspect{Load: true}})
+	result, err := g.node.Submit(ctx, &ledger.Request{Command: &ledger.Inspect{Load: true}})
 	if err != nil {
 		return
 	}

@@ -30,7 +30,7 @@ func (k *Keeper) sweep(ctx context.Context, age ages) error {
 		}
 	}
 	expire := func(x ledger.Expire) error {
-		_, err := k.cfg.Node.Submit(ctx, &ledger.Command{Expire: &x})
+		_, err := k.cfg.Node.Submit(ctx, &ledger.Request{Command: &x})
 		return err
 	}
 	var batch []uint64
