@@ -34,7 +34,7 @@ type buffers struct {
 	head, unread []byte
 }
 
-// bufferSize also bounds a response's trailers.
+// bufferSize also bounds a chunk's size line.
 const bufferSize = 16 << 10
 
 var bufferPool = sync.Pool{New: func() any {
@@ -67,7 +67,13 @@ func (b *buffers) read(from io.Reader, method string) (response, error) {
 		r.location = answer.Header.Get("Location")
 		r.retryAfter = parseRetryAfter(answer.Header.Get("Retry-After"), time.Now())
 	}
-	if answer.Body != http.NoBody {
+	switch {
+	case answer.Body == http.NoBody:
+	case len(answer.TransferEncoding) > 0:
+		chunks := chunkReader{wire: b.parsed}
+		err = r.readBody(&chunks, -1)
+		answer.Close = answer.Close || !chunks.clean
+	default:
 		err = r.readBody(answer.Body, answer.ContentLength)
 	}
 	r.reusable = err == nil && r.status >= http.StatusOK && !answer.Close && b.wire.Buffered()+b.parsed.Buffered() == 0

@@ -78,7 +78,7 @@ func (r *Runner) Run(ctx context.Context, job *action.Job) action.Result {
 
 // failure judges a hop that did not get a whole answer.
 func (r *Runner) failure(ctx context.Context, req *request, answer *response, err error) (action.Outcome, string) {
-	// net/http hides the cause when a trailer is cut off, so the clock is asked and not the error.
+	// A dial, a handshake and a read each word a timeout in their own way, so the clock is asked.
 	timedOut := req.deadline.Passed(r.now())
 	switch {
 	case ctx.Err() != nil:
