@@ -98,6 +98,11 @@ func (s *secrets) appendURLParts(all []string) []string {
 		for part := range strings.FieldsFuncSeq(sent, func(r rune) bool { return strings.ContainsRune(":@/?&=;", r) }) {
 			all = appendPart(all, part)
 		}
+		// A query's value ends only at an ampersand, and may hold the other separators.
+		for parameter := range strings.SplitSeq(sent, "&") {
+			_, value, _ := strings.Cut(parameter, "=")
+			all = appendPart(appendPart(all, parameter), value)
+		}
 		secretHost = secretHost || overlap(value, host)
 		plain, _ := url.PathUnescape(value)
 		secretCredentials = secretCredentials || overlap(plain, password) || overlap(plain, u.User.Username())
