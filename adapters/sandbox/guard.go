@@ -58,6 +58,8 @@ type watchedRun struct {
 	supervisor int
 	kill       func()
 	began      time.Time
+	// writesOutside says that it could have moved a file from elsewhere into its folder.
+	writesOutside bool
 	// last is the reading before the current one.
 	last reading
 	// verdict is set once its task is found to be filling the disk.
@@ -94,6 +96,7 @@ func (g *diskGuard) admit(p *Process) (*watchedRun, error) {
 	g.mu.Unlock()
 	run := &watchedRun{
 		guard: g, task: t, version: p.version, dir: p.runDir, supervisor: p.supervisor.Process.Pid, began: fileClock(),
+		writesOutside: p.plan.Isolation == none || slices.ContainsFunc(p.plan.Grants, func(m mount) bool { return m.Writable }),
 		// A supervisor kills its job at once when this pipe closes. A grace would be spent writing.
 		kill: func() { _ = p.control.Close() },
 	}
@@ -144,7 +147,7 @@ func (run *watchedRun) measure() (now reading) {
 		if t.growth == nil {
 			return firstGrowth(u, run.last, now)
 		}
-		return t.growth.next(u, now)
+		return t.growth.next(u, now, t.stopped)
 	}
 	since := fileClock().Add(-lately)
 	if since.Before(run.began) {
@@ -211,49 +214,44 @@ func (run *watchedRun) finish(result action.Result) action.Result {
 	if v == nil {
 		return result
 	}
-	removed := 0
+	var undone string
 	if v.large {
-		removed = run.freeReserve()
+		undone = run.freeReserve()
 	}
 	switch {
 	case result.Outcome == action.Stopped && result.Reason == executorGone:
 		result.Reason = "killed, because it was filling the disk: " + v.figures
 	case result.Outcome == action.Failed:
 		result.Reason += "; it was filling the disk: " + v.figures
-	case result.Outcome == action.Succeeded && removed > 0:
+	case result.Outcome == action.Succeeded && undone != "":
 		result.Reason = "it filled the disk: " + v.figures
 	default:
 		return result
 	}
 	result.Outcome = action.Failed
-	if removed > 0 {
-		result.Reason += fmt.Sprintf("; to free the reserve, %d of the files that this run had made in its folder were removed", removed)
-	}
+	result.Reason += undone
 	return result
 }
 
-// freeReserve undoes what a job did that was too quick to be stopped, as fallocate
-// is. It returns how many files it took from the task's folder.
-func (run *watchedRun) freeReserve() (removed int) {
+// freeReserve undoes what a job did that was too quick to be stopped, as fallocate is. If that
+// cost a file, it returns the words for the reason. A new file may hold the only copy
+// of older data, so one is removed only where no run could start otherwise.
+func (run *watchedRun) freeReserve() string {
 	t := run.task
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !run.last.inReserve() && !run.read().inReserve() {
-		return 0
+		return ""
 	}
 	t.bannedVersion, t.bannedUntil = run.version, time.Now().Add(banTime)
 	_ = removeTree(run.dir) // Close tries again
+	releaseUnwritten(t.home, run.began)
 	now := run.read()
-	if !now.inReserve() {
-		return 0
+	free, reserve := now.free[datadir.Bytes], now.reserve[datadir.Bytes]
+	if run.writesOutside || free >= reserve/4 || !removeLargest(t.home, run.began, reserve-free) {
+		return ""
 	}
-	var wanted datadir.Amount
-	for _, r := range datadir.Resources {
-		if now.free[r] < now.reserve[r] {
-			wanted[r] = 2*now.reserve[r] - now.free[r]
-		}
-	}
-	return removeNew(t.home, run.began, wanted)
+	return "; so that other runs can start, the largest new file in its folder was removed"
 }
 
 func (run *watchedRun) leave() {

@@ -14,7 +14,7 @@ import (
 )
 
 // onSmallDisk runs a test with 64 MiB and 6,400 inodes, of which 8 MiB and 200 are the reserve. $B/small is granted, on the same disk.
-func onSmallDisk(t *testing.T, test func(*fixture)) {
+func onSmallDisk(t *testing.T, test func(*fixture), changes ...func(*Config)) {
 	t.Parallel()
 	for mode := range modes {
 		t.Run(mode, func(t *testing.T) {
@@ -29,6 +29,9 @@ func onSmallDisk(t *testing.T, test func(*fixture)) {
 				_, _ = os.Mkdir(granted, 0o777), os.Chmod(granted, 0o777)
 				cfg.DataDir, cfg.WorkDir, cfg.DiskReserve = filepath.Join(disk, "data"), filepath.Join(disk, "data", "work"), 8<<20
 				cfg.Paths = append(cfg.Paths, granted+":rw")
+				for _, change := range changes {
+					change(cfg)
+				}
 			}))
 		})
 	}
@@ -91,25 +94,97 @@ func TestAJobThatFillsTheDiskIsKilled(t *testing.T) {
 	}
 }
 
-func TestAJobThatFillsTheDiskAtOneStrokeIsUndone(t *testing.T) {
+// outrun runs first, and then a script that is quicker than the guard. It returns the task's folder too.
+func (f *fixture) outrun(job action.Job, first, script string) (result action.Result, home string) {
+	home = filepath.Join(f.box.tasksDir(), job.TaskID)
+	nextLine, end := f.start(job, first+"; echo up; until [ -e go ]; do sleep 0.01; done; "+script)
+	nextLine()
+	f.box.guard.mu.Lock()
+	f.must(os.WriteFile(filepath.Join(home, "go"), nil, 0o644))
+	nextLine()
+	f.box.guard.mu.Unlock()
+	return end(), home
+}
+
+func (f *fixture) keeps(home string, sizes map[string]int64) {
+	f.Helper()
+	for name, size := range sizes {
+		if info, err := os.Stat(filepath.Join(home, name)); err != nil || info.Size() != size {
+			f.Errorf("%s has not kept its %d bytes: %v", name, size, err)
+		}
+	}
+}
+
+func TestSpaceClaimedAtOneStrokeIsGivenBack(t *testing.T) {
+	for name, claim := range map[string]string{
+		"a new file":    "echo head >big; fallocate -l 58M big; echo tail >>big",
+		"an older file": "fallocate -l 58M older; (echo head; echo tail) >big",
+		"past the end":  "(echo head; echo tail) >big; fallocate -n -l 58M big",
+	} {
+		t.Run(name, func(t *testing.T) {
+			onSmallDisk(t, func(f *fixture) {
+				job := action.Job{TaskID: "task", TaskVersion: 1}
+				f.succeeds("echo old >older")
+				_, home := f.outrun(job, "echo small >note", claim+"; echo done")
+				if now, _ := f.box.guard.read(); now.short() {
+					f.Errorf("the space is not free: %+v", now)
+				}
+				f.keeps(home, map[string]int64{"note": 6})
+				f.failsWith(job, "true", "not started, because an earlier run filled the disk")
+				job.TaskVersion++
+				if result, output := f.run(f.Context(), job, `cat older big | tr -d '\0'`); output != "old\nhead\ntail\n" {
+					f.Errorf("the changed task got %+v and %q", result, output)
+				}
+			})
+		})
+	}
+}
+
+func TestAFileMovedIntoTheFolderIsNeverRemoved(t *testing.T) {
 	onSmallDisk(t, func(f *fixture) {
-		job := action.Job{TaskID: "task", TaskVersion: 1}
-		f.succeeds("head -c 2000000 /dev/zero >older")
-		const script = `echo up; until [ -e $B/rw/go ]; do sleep 0.01; done
-			echo small >note; echo more >>older; fallocate -l 60M big; echo done`
-		nextLine, end := f.start(job, script)
-		nextLine()
-		f.box.guard.mu.Lock() // the job is quicker than the guard
-		f.must(os.WriteFile(f.base+"/rw/go", nil, 0o644))
-		nextLine()
-		f.box.guard.mu.Unlock()
-		if result := end(); result.Outcome != action.Failed || !strings.Contains(result.Reason, "1 of the files that this run had made") {
+		const fetch = `yes | head -c 30000000 >$B/rw/orders; mv $B/rw/orders .`
+		result, home := f.outrun(action.Job{TaskID: "task"}, "true", fetch+"; yes | head -c 20000000 >a; yes >b 2>&-; echo done; false")
+		f.keeps(home, map[string]int64{"orders": 30000000})
+		if result.Outcome != action.Failed || !strings.Contains(result.Reason, "filling the disk") {
 			f.Errorf("got %+v", result)
 		}
-		f.failsWith(job, "true", "not started, because an earlier run filled the disk")
-		job.TaskVersion++
-		if result, output := f.run(f.Context(), job, "ls"); result.Outcome != action.Succeeded || output != "note\nolder\n" {
-			f.Errorf("the changed task got %+v and %q", result, output)
+	})
+}
+
+func TestOnlyTheFileThatStopsAllRunsIsRemoved(t *testing.T) {
+	onSmallDisk(t, func(f *fixture) {
+		f.fillFromOutside(14 << 20)
+		result, home := f.outrun(action.Job{TaskID: "task"}, "echo 42 >new; mv new state", "yes >big 2>&-; echo done")
+		f.keeps(home, map[string]int64{"state": 3})
+		if !f.box.Isolated() {
+			return // it could have moved a file in from anywhere
+		}
+		if now, _ := f.box.guard.read(); now.inReserve() || !strings.Contains(result.Reason, "largest new file in its folder was removed") {
+			f.Errorf("got %+v with %+v", result, now)
+		}
+	}, func(cfg *Config) { cfg.Paths = nil })
+}
+
+func TestAJobWithinItsAllowanceSurvivesAnothersStroke(t *testing.T) {
+	onSmallDisk(t, func(f *fixture) {
+		f.fillFromOutside(23 << 20)
+		const script = `head -c 4000000 /dev/zero >dump; echo up; until [ -e $B/rw/full ]; do sleep 0.01; done; echo line >>dump`
+		job := action.Job{TaskID: "bystander"}
+		nextLine, end := f.start(job, script)
+		nextLine()
+		f.box.guard.mu.Lock() // so that it sees the task's new file and the full disk at once
+		file, err := os.Create(filepath.Join(f.base, "disk", "stroke"))
+		f.must(err)
+		f.must(syscall.Fallocate(int(file.Fd()), 0, 0, 17<<20))
+		f.must(file.Close())
+		f.must(os.WriteFile(filepath.Join(f.box.tasksDir(), job.TaskID, "more"), []byte("line"), 0o644))
+		f.box.guard.mu.Unlock()
+		f.must(os.WriteFile(f.base+"/rw/full", nil, 0o644))
+		if result := end(); result.Outcome != action.Succeeded {
+			f.Errorf("the bystander got %+v", result)
+		}
+		if result, output := f.run(f.Context(), job, "wc -c <dump"); result.Outcome != action.Succeeded || output != "4000005\n" {
+			f.Errorf("its next run got %+v and %q", result, output)
 		}
 	})
 }

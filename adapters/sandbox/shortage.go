@@ -62,10 +62,16 @@ func firstGrowth(u usage, before, now reading) growth {
 	return g
 }
 
-// next takes a new measurement in.
-func (g growth) next(u usage, now reading) growth {
+// next takes a new measurement in. When something else has taken the room at one stroke, a task
+// that kept to its allowance starts afresh, or it would be past the smaller one through no fault of its own.
+func (g growth) next(u usage, now reading, stopped bool) growth {
 	for _, r := range datadir.Resources {
 		g.base[r] = min(g.base[r], u.total[r])
+		own := max(u.total[r]-g.total[r], 0)
+		others := g.peak[r] - now.free[r] - own
+		if !stopped && g.peak[r] > now.reserve[r] && others > max(4*own, now.reserve[r]/4, now.allowance(r)) {
+			g.base[r] = u.total[r]
+		}
 	}
 	g.total, g.peak = u.total, now.free
 	return g

@@ -100,27 +100,33 @@ func walk(root *os.Root) iter.Seq2[string, fs.FileInfo] {
 	}
 }
 
-// removeNew frees about so much of a folder, from the files made since a time
-// and the large ones first. It returns how many it has removed.
-func removeNew(home string, since time.Time, wanted datadir.Amount) (removed int) {
+// releaseUnwritten gives back the space that files changed since a time have
+// claimed and not written to. They read as before.
+func releaseUnwritten(home string, since time.Time) {
 	root, err := os.OpenRoot(home)
 	if err != nil {
-		return 0
+		return
 	}
 	defer func() { _ = root.Close() }()
-	for _, least := range []int64{wanted[datadir.Bytes], 1 << 20, 0} {
-		for path, info := range walk(root) {
-			if wanted[datadir.Bytes] <= 0 && wanted[datadir.Inodes] <= 0 {
-				return removed
-			}
-			size := fileOf(info).bytes
-			// A folder goes only if it is empty.
-			if size >= least && madeSince(filepath.Join(home, path), since) && root.Remove(path) == nil {
-				removed++
-				wanted[datadir.Bytes] -= size
-				wanted[datadir.Inodes]--
-			}
+	for path, info := range walk(root) {
+		if f := fileOf(info); info.Mode().IsRegular() && f.bytes > 0 && !f.changed.Before(since) {
+			punchHoles(root, path)
 		}
 	}
-	return removed
+}
+
+// removeLargest removes the largest file made since a time, if that frees at least so many bytes. It reports whether it did.
+func removeLargest(home string, since time.Time, least int64) bool {
+	root, err := os.OpenRoot(home)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = root.Close() }()
+	largest := ""
+	for path, info := range walk(root) {
+		if size := fileOf(info).bytes; size >= least && info.Mode().IsRegular() && madeSince(filepath.Join(home, path), since) {
+			largest, least = path, size
+		}
+	}
+	return largest != "" && root.Remove(largest) == nil
 }

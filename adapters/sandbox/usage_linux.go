@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,6 +41,36 @@ func bornSince(path string, flags int, since time.Time) bool {
 	var stat unix.Statx_t
 	err := unix.Statx(unix.AT_FDCWD, path, flags|unix.AT_STATX_DONT_SYNC, unix.STATX_BTIME, &stat)
 	return err == nil && stat.Mask&unix.STATX_BTIME != 0 && !time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).Before(since)
+}
+
+// punchHoles frees a file's unwritten space, which the kernel reports as holes.
+// What cannot be freed stays, and the caller sees that by the free space.
+func punchHoles(root *os.Root, path string) {
+	f, err := root.OpenFile(path, os.O_WRONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return
+	}
+	defer func() { _ = f.Close() }()
+	fd := int(f.Fd())
+	var stat unix.Stat_t
+	// A second name may lie outside the folder, where something else is writing.
+	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink > 1 {
+		return
+	}
+	_ = f.Truncate(stat.Size) // frees what was claimed past the end
+	for at := int64(0); at < stat.Size; {
+		hole, err := unix.Seek(fd, at, unix.SEEK_HOLE)
+		if err != nil || hole >= stat.Size {
+			return
+		}
+		at, err = unix.Seek(fd, hole, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) {
+			at, err = stat.Size, nil
+		}
+		if err != nil || unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, hole, at-hole) != nil {
+			return
+		}
+	}
 }
 
 // openFiles lists the files on home's disk that a job has made and is writing.
