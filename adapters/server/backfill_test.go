@@ -86,3 +86,20 @@ func TestCancellingABackfillStopsEachOfItsRanges(t *testing.T) {
 		t.Errorf("the runs are %+v", runs)
 	}
 }
+
+func TestATimeBackfilledDuringAPauseIsNotRetriedAfterIt(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Set(monday)
+	s.Create(`{"name": "a", "schedule": {"cron": "0 10 * * *"}, ` + servertest.Publishes + `}`)
+	s.Must(200, "POST", "/v1/tasks/a/pause", "")
+	s.Set(monday.Add(2 * time.Hour))
+	backfill(s.Client, "a", "2031-03-03", "2031-03-03", "")
+	awaitRest(s.Client, "a", 1)
+	s.Must(200, "POST", "/v1/tasks/a/resume", "")
+	runs := awaitRest(s.Client, "a", 2)
+	if runs[0].Status != task.Skipped || runs[1].Status != task.Succeeded {
+		t.Fatalf("the runs are %+v", runs)
+	}
+	s.Must(409, "POST", "/v1/runs/"+runs[0].ID+"/retry", "")
+}

@@ -112,7 +112,7 @@ func (r *Reader) Unsettled(ctx context.Context, t *task.Task, plan *schedule.Sch
 }
 
 // Superseded returns the run that has taken over a finished run's due time, if
-// it is on its way or has succeeded since. Otherwise it returns nil.
+// it is on its way or has succeeded. Otherwise it returns nil.
 func (r *Reader) Superseded(ctx context.Context, t *task.Task, ended Entry) (by *task.Run, err error) {
 	if ended.Run.Trigger == task.Manual {
 		return nil, nil
@@ -123,8 +123,11 @@ func (r *Reader) Superseded(ctx context.Context, t *task.Task, ended Entry) (by 
 			return run, nil
 		}
 	}
+	// A backfill may have been asked to repeat an earlier success. The schedule never is,
+	// and a pause records its skips only when it ends, after any backfill of them.
+	counts := func(e Entry) bool { return e.Pos > ended.Pos || ended.Run.Trigger.Scheduled() }
 	consider := func(e Entry) {
-		if e.Run.Status == task.Succeeded && e.Pos > ended.Pos {
+		if e.Run.Status == task.Succeeded && counts(e) {
 			by = e.Run
 		}
 	}
@@ -133,7 +136,7 @@ func (r *Reader) Superseded(ctx context.Context, t *task.Task, ended Entry) (by 
 	}
 	_, err = r.backfillOutcomes(ctx, t, span, func(e Entry) bool {
 		consider(e)
-		return by == nil && e.Pos > ended.Pos
+		return by == nil && counts(e)
 	})
 	return by, err
 }
