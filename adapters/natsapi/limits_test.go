@@ -1,6 +1,10 @@
 package natsapi_test
 
 import (
+	"bufio"
+	"fmt"
+	"net"
+	"strings"
 	"sync"
 	"testing"
 
@@ -48,5 +52,32 @@ func TestOverloadIsRefusedAndPasses(t *testing.T) {
 			t.Fatalf("command %d of those in hand: %v, %+v", n, err, reply)
 		}
 	}
+	must[api.Task](c, "task.create", "{"+yearly+"}")
+}
+
+func TestCommandsCountAmongAMembersRequests(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	member := s.As("member@example.com", "member")
+	s.Must(200, "PATCH", "/v1/users/1", `{"max_streams": 1}`)
+	c := connect(t, s.NATSURL(), member.Token)
+	for range 3 {
+		must[api.Task](c, "task.create", "{"+yearly+"}")
+	}
+
+	// A request whose body has been asked for, and never comes, holds the only place.
+	slow, err := net.Dial("tcp", strings.TrimPrefix(s.Base, "http://"))
+	servertest.Check(t, err)
+	defer slow.Close()
+	_, err = fmt.Fprintf(slow, "POST /v1/tasks HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n"+
+		"Content-Length: 2\r\nExpect: 100-continue\r\n\r\n", slow.RemoteAddr(), member.Token)
+	servertest.Check(t, err)
+	if line, err := bufio.NewReader(slow).ReadString('\n'); !strings.Contains(line, "100 Continue") {
+		t.Fatalf("the slow request got %q, %v", line, err)
+	}
+	if status, answer := c.ask("task.create", "{"+yearly+"}"); status != "429" || !strings.Contains(answer, "max_streams") {
+		t.Errorf("with no place free, a command got %q: %s", status, answer)
+	}
+	servertest.Check(t, slow.Close())
 	must[api.Task](c, "task.create", "{"+yearly+"}")
 }

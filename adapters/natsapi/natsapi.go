@@ -141,7 +141,12 @@ func (a *API) carryOut(j job, out *json.Encoder) (err error) {
 	if limit := j.endpoint.limit; len(j.Data()) > limit {
 		return problem.New(problem.TooLarge, "this request's body may have %d KiB", limit>>10)
 	}
-	return j.endpoint.handle(call{a.ctx, a.service, c}, j.Data(), out)
+	ctx, done := context.WithCancel(a.ctx)
+	defer done()
+	if err := a.service.Admit(ctx, c); err != nil {
+		return err
+	}
+	return j.endpoint.handle(call{ctx, a.service, c}, j.Data(), out)
 }
 
 // header ignores letter case as HTTP does. NATS would not, and an
