@@ -5,6 +5,7 @@ package taskfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -39,6 +40,17 @@ func (e *Entry) Line(err error) int {
 // Read reads a file's text. An error means that its tasks could not be told apart.
 func Read(text string) ([]Entry, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	entries, err := parse(text)
+	if err == nil && !slices.ContainsFunc(entries, func(e Entry) bool { return e.Err != nil }) {
+		return entries, nil // valid YAML means what it says
+	}
+	if plain := unpaste(text); plain != text {
+		return parse(plain)
+	}
+	return entries, err
+}
+
+func parse(text string) ([]Entry, error) {
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
 		return nil, syntaxError(text, err)

@@ -58,7 +58,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "it is empty",
 		"- name: a":                        `line 1: the file holds "tasks:"`,
-		"```yaml\ntasks: []\n```":          "lines of Markdown",
+		"```yaml\ntasks: []":               "lines of Markdown",
 		"tasks:\n":                         `line 1: the file holds "tasks:"`,
 		"task:\n  - name: a":               `line 1: there is no field "task"`,
 		"tasks:\n  - name: a\n    name: b": "line 3: this is not valid YAML",
@@ -117,8 +117,6 @@ func TestSlipsSayHowToMendThem(t *testing.T) {
 		`description: "C:\dir"`:                       "use single quotes",
 		`description: "open`:                          "never closed",
 		"action: {command: {env: {A: ${secret:db}}}}": "holds ${...} in quotes",
-		"timeout:\u00a090s":                           "no-break",
-		"schedule:\n      every:\u00a01h":             "no-break",
 		"timeout:90s":                                 "a space after the colon",
 		"action:\n\tcommand: {}":                      "spaces, not tabs",
 		"  timeout: 5s":                               "line up the fields",
