@@ -17,7 +17,7 @@ func TestCalendarSpec(t *testing.T) {
 		{`{"dates":["2029-5-31"," 2029-03-30","2029-05-31"],"weekend":[]}`, `{"dates":["2029-03-30","2029-05-31"],"weekend":[]}`},
 		{`{"weekend":["SAT","Friday"]}`, `{"dates":[],"weekend":["friday","saturday"]}`},
 		{`{"recurring":[{"start":"2029-12-25","rrule":"rrule:freq=yearly","days":1}]}`, `{"dates":[],"recurring":[{"start":"2029-12-25","rrule":"FREQ=YEARLY"}]}`},
-		{`{"dates":["2029-01-01","01/02/2029"]}`, `dates[1]: "01/02/2029" is not a date`},
+		{`{"dates":["2029-01-01","01/02/2029"]}`, `dates[1]: "01/02/2029" could be 1 February or 2 January`},
 		{`{"dates":["2029-1-1"],"working":["2029-1-6"],"names":{"2029-1-1":" New\nYear ","2029-01-06":""}}`,
 			`{"dates":["2029-01-01"],"working":["2029-01-06"],"names":{"2029-01-01":"New Year"}}`},
 		{`{"working":[],"names":{}}`, `{"dates":[]}`},

@@ -61,7 +61,11 @@ func parseMoment(text string, loc *time.Location) (m moment, err error) {
 }
 
 func parseTyped(text string, loc *time.Location) (moment, error) {
-	parts := timeForm.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	spelt, err := yearFirst(strings.ToUpper(strings.TrimSpace(text)))
+	if err != nil {
+		return moment{}, err
+	}
+	parts := timeForm.FindStringSubmatch(spelt)
 	if parts == nil {
 		return moment{}, invalid("%.60q is not a date or time", text).
 			Try("write the year first, as in 2031-03-05, 2031-03-05 09:00 or 2031-03-05T09:00:00Z")
@@ -76,7 +80,6 @@ func parseTyped(text string, loc *time.Location) (moment, error) {
 	}
 	written := loc
 	if parts[8] != "" {
-		var err error
 		if written, err = ParseZone(parts[8]); err != nil {
 			return moment{}, err
 		}
