@@ -122,13 +122,15 @@ func (t *table) hasOneDateColumn() bool {
 // layout says what the columns of a table are for. Any but dates may be missing.
 type layout struct {
 	// dates has several columns only if each is a list of its own.
-	dates                       []*column
-	end, observed, length, name *column
-	off, work, half, nationwide *column
-	kinds, regions              []*column
+	dates                              []*column
+	end, observed, length, name        *column
+	off, work, half, nationwide        *column
+	startTime, endTime, allDay, active *column
+	kinds, regions                     []*column
 }
 
 func (r *reader) layoutOf(t *table) (l layout, err error) {
+	r.spellOutSerials(t)
 	t.tally()
 	t.joinDateParts()
 	l.end, l.observed = t.named(endWords, holdsDates), t.named(observedWords, holdsDates)
@@ -144,6 +146,8 @@ func (r *reader) layoutOf(t *table) (l layout, err error) {
 	l.length = t.named(lengthWords, func(c *column) bool { return c.filled > 0 && c.sentences+c.dates == 0 })
 	l.off = t.named(offFlagWords, func(c *column) bool { return c.isFlag() || c.word == fold("是否放假") })
 	l.work, l.half = t.named(workFlagWords, (*column).isFlag), t.named(halfFlagWords, (*column).isFlag)
+	l.startTime, l.endTime = t.named(startTimeWords, isFilled), t.named(endTimeWords, isFilled)
+	l.allDay, l.active = t.named(allDayFlagWords, (*column).isFlag), t.named(activeFlagWords, (*column).isFlag)
 	l.kinds = t.where(func(c *column) bool { return holdsText(c) && (kindWords.has(c.word) || c.name == "") })
 	l.regions = t.where(func(c *column) bool { return c.filled > 0 && regionWords.has(c.word) })
 	// Such a flag says nothing new beside a column that names regions for some rows.

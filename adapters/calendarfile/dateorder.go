@@ -42,6 +42,19 @@ func (d *dating) observe(p period) {
 	}
 }
 
+// observeHeader follows a header such as "Date (mm/dd/yyyy)", unless the order is already settled otherwise.
+func (d *dating) observeHeader(c *column) {
+	stated := slices.IndexFunc([]string{"ddmmyy", "mmddyy"}, func(form string) bool { return strings.Contains(c.word, form) })
+	if stated < 0 || d.ruledOut[stated] != "" {
+		return
+	}
+	for i := range dateOrders {
+		if i != stated && d.ruledOut[i] == "" {
+			d.ruledOut[i] = "the header says " + string(dateOrders[stated])
+		}
+	}
+}
+
 // candidates lists the orders in which w is a date.
 func (d *dating) candidates(w written) (orders []int) {
 	for i, date := range w.readings {

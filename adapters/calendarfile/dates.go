@@ -72,8 +72,9 @@ type written struct {
 	readings [3]time.Time
 	// inUTC is the time of day, if the date has one in UTC.
 	inUTC time.Duration
-	// atMidnight says that it has the time of day 00:00.
-	atMidnight bool
+	// clock is the time of day as it is written, if it is timed.
+	clock time.Duration
+	timed bool
 	// fromDay is the day of the same month on which it starts, as in "24-26 December 2031".
 	fromDay int
 }
@@ -121,9 +122,9 @@ func dateAt(text string) (w written) {
 	}
 	if m := timeForm.FindStringSubmatch(text[length:]); m != nil {
 		length += len(m[0])
-		w.atMidnight = number(m[1])+number(m[2]) == 0
+		w.readClock(m[0])
 		if slices.Contains([]string{"z", "utc", "gmt", "0000"}, fold(m[3])) {
-			w.inUTC = time.Duration(number(m[1]))*time.Hour + time.Duration(number(m[2]))*time.Minute
+			w.inUTC = w.clock
 		}
 	}
 	w.text = text[:length]

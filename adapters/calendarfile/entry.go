@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/schedule"
 )
@@ -73,6 +75,7 @@ func (e *entry) shownTitle() string { return cmp.Or(e.title, e.label, untitled) 
 
 // tidy makes text fit to be a day's name.
 func tidy(text string) string {
+	text = norm.NFC.String(text) // so that a title typed on one system finds the one saved on another
 	name := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 	if len(name) <= schedule.MaxDayName {
 		return name

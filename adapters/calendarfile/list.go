@@ -82,6 +82,9 @@ func (r *reader) addLine(line listLine, dates *dating, alone bool) error {
 	if (dayLeads || looksLikeADate(before)) && cutRange.MatchString(before) || openRange.MatchString(line.pieces[1]) {
 		return invalid("%.60q has part of another date", line.text).Try("write a range in full, as in 2031-12-24 to 2031-12-26")
 	}
+	if _, kept, _ := strings.Cut(strings.ToLower(e.title), "observed"); looksLikeADate(strings.Trim(kept, " )")) {
+		return invalid("%.60q has part of another date", line.text).Try("keep only the day that is off, with its year")
+	}
 	if m := markOf(e.title); m == markedWorking {
 		e.mark = m
 	}

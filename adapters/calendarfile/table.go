@@ -17,6 +17,8 @@ type datedRow struct {
 	tableRow
 	column *column
 	period period
+	// timed says that its times of day have settled its days.
+	timed bool
 }
 
 func (r *reader) readTables(tables []*table) error {
@@ -31,6 +33,7 @@ func (r *reader) readTables(tables []*table) error {
 			return err
 		}
 		for _, row := range rows[i] {
+			dates.observeHeader(row.column)
 			dates.observe(row.period)
 		}
 	}
@@ -62,7 +65,9 @@ func (r *reader) datedRows(t *table, l layout) (rows []datedRow, err error) {
 			} else if hasDigit(l.end.in(row)) {
 				return nil, within(row.where, notADate(l.end.in(row)))
 			}
-			rows = append(rows, datedRow{row, c, p})
+			p.from.readClock(l.startTime.in(row))
+			p.to.readClock(l.endTime.in(row))
+			rows = append(rows, datedRow{tableRow: row, column: c, period: p})
 		}
 		if len(rows) > before || len(l.dates) == 0 {
 			continue
@@ -113,6 +118,14 @@ func (r *reader) addRows(t *table, l layout, rows []datedRow, dates *dating) err
 		}
 		e := entry{where: row.where, title: cmp.Or(l.name.in(row.tableRow), t.list.title), label: t.list.label, spans: []span{s}}
 		e.mark, e.scopes = cmp.Or(l.markOf(row.tableRow), markOf(row.column.name), t.list.mark), l.scopes(t, row.tableRow)
+		if whole, timed := dates.wholeDays(row.period, s); timed && !yesWords.has(fold(l.allDay.in(row.tableRow))) {
+			rows[i].timed = true
+			if whole.days > 0 {
+				e.spans[0] = whole
+			} else {
+				e.mark = cmp.Or(e.mark, partOfADay)
+			}
+		}
 		if len(l.dates) > 1 {
 			e.label = row.column.name
 		} else if len(l.kinds) > 0 {
@@ -120,10 +133,12 @@ func (r *reader) addRows(t *table, l layout, rows []datedRow, dates *dating) err
 		}
 		entries[i] = e
 	}
-	if l.end != nil && endsAreExclusive(l.end, rows, entries) {
+	if l.end != nil && dates.endsAreExclusive(l.end, rows, entries) {
 		r.note("each end date was read as the day after the last day off")
-		for _, e := range entries {
-			e.spans[0].days = max(e.spans[0].days-1, 1)
+		for i, e := range entries {
+			if !rows[i].timed {
+				e.spans[0].days = max(e.spans[0].days-1, 1)
+			}
 		}
 	}
 	everyDay := listsEveryDay(entries)
@@ -152,6 +167,8 @@ func (l layout) markOf(row tableRow) mark {
 	}
 	off, work := fold(l.off.in(row)), fold(l.work.in(row))
 	switch {
+	case noWords.has(fold(l.active.in(row))):
+		return leftOut("the file marks it as not active")
 	case yesWords.has(fold(l.half.in(row))):
 		return partOfADay
 	case yesWords.has(work):
@@ -165,18 +182,21 @@ func (l layout) markOf(row tableRow) mark {
 }
 
 // endsAreExclusive recognises a calendar program's export, in which a single day ends on the next.
-func endsAreExclusive(end *column, rows []datedRow, entries []entry) bool {
-	twoDays := 0
-	for _, e := range entries {
-		switch e.spans[0].days {
+func (d *dating) endsAreExclusive(end *column, rows []datedRow, entries []entry) bool {
+	ranges, twoDays, atMidnight := 0, 0, true
+	for i, row := range rows {
+		if row.timed {
+			continue
+		}
+		switch entries[i].spans[0].days {
 		case 1:
 			return false
 		case 2:
 			twoDays++
 		}
+		ranges, atMidnight = ranges+1, atMidnight && d.atMidnight(row.period.to)
 	}
-	atMidnight := !slices.ContainsFunc(rows, func(row datedRow) bool { return !row.period.to.atMidnight })
-	return atMidnight || end.word == "dtend" || end.name == "end.date" || twoDays >= 3 && 3*twoDays >= 2*len(entries)
+	return ranges > 0 && (atMidnight || end.word == "dtend" || end.name == "end.date" || twoDays >= 3 && 3*twoDays >= 2*ranges)
 }
 
 // listsEveryDay looks at one region, since the holidays of many fill the year too.

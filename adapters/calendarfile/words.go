@@ -44,12 +44,14 @@ var (
 		firstday von inicio fechainicio datainicio desde debut datedebut`)
 	endWords = wordsOf(`end enddate dateend endtime endsat endson dtend to todate dateto until till through lastday finish ende bis
 		fin fechafin fim datafim hasta datefin`)
-	observedWords = wordsOf("observed observeddate dateobserved observedon observedday")
-	lengthWords   = wordsOf("duration durationdays days numberofdays numdays length")
-	yearWords     = wordsOf("year yyyy jahr año année anno ano 年 연도 год")
-	monthWords    = wordsOf("month mm monat mes mois mese 月 월 месяц")
-	dayWords      = wordsOf("day dd dayofmonth tag día jour giorno 日")
-	nameWords     = wordsOf(`name title summary holidayname holiday nameen localname datename subject event eventname occasion festival label
+	startTimeWords = wordsOf("starttime begintime fromtime")
+	endTimeWords   = wordsOf("endtime totime")
+	observedWords  = wordsOf("observed observeddate dateobserved observedon observedday")
+	lengthWords    = wordsOf("duration durationdays days numberofdays numdays length")
+	yearWords      = wordsOf("year yyyy jahr año année anno ano 年 연도 год")
+	monthWords     = wordsOf("month mm monat mes mois mese 月 월 месяц")
+	dayWords       = wordsOf("day dd dayofmonth tag día jour giorno 日")
+	nameWords      = wordsOf(`name title summary holidayname holiday nameen localname datename subject event eventname occasion festival label
 		nom nombre nome titel bezeichnung feiertag motivo название 名称 名稱 description desc reason descripción descrição 備註 note notes comment`)
 	namePartWords = wordsOf("name title 名称 名稱 공휴일명")
 	kindWords     = wordsOf("type types kind category categories holidaytype daytype primarytype status tipo typ")
@@ -63,6 +65,8 @@ var (
 	workFlagWords = wordsOf(`isworkday workday isworkingday workingday isworking working isbusinessday businessday istradingday tradingday
 		isopen open`)
 	halfFlagWords       = wordsOf("halfday ishalfday earlyclose isearlyclose")
+	allDayFlagWords     = wordsOf("allday isallday alldayevent")
+	activeFlagWords     = wordsOf("active isactive enabled isenabled")
 	nationwideFlagWords = wordsOf("global nationwide isnationwide")
 	// These hold dates that are about the file.
 	metadataParts = wordsOf(`updated created modified generated exported published fetched retrieved timestamp revised checked verified
@@ -87,12 +91,16 @@ var (
 	observanceWords = wordsOf("season clockchange clockchangedaylightsavingtime gedenktag")
 	optionalWords   = wordsOf(`optional optionalholiday optionalholidays restricted restrictedholiday restrictedholidays facultativo
 		pontofacultativo floating school`)
+	notOffWords    = wordsOf("open inactive notaholiday notapublicholiday noholiday nonholiday workingholiday specialworkingholiday")
 	statutoryParts = wordsOf("statutoryholiday 法定节假日 法定假日")
 	dayOffParts    = wordsOf("holiday clos shutdown 假")
 	partDayParts   = wordsOf("halfday earlyclos shortday shortened preholiday")
 
+	closesAt     = regexp.MustCompile(`^(?:\d+(?:[ap]m)?close|closes?(?:at)?\d+(?:[ap]m)?$)`)
 	workingTitle = regexp.MustCompile(`补班|補班|(?:^|[^不停止])上班|(?:^|[ (])рабоч(?:ий день|ая суббота|ее воскресенье)|` +
 		`^(?:(?:make-?up|alternate|compensatory|special) )?work(?:ing)? ?(?:day|saturday|sunday)(?:$| ?[(:,-]| for )`)
+	// offTitle wins over workingTitle: such a title speaks of work only to deny it, or to say where it has moved.
+	offTitle     = regexp.MustCompile(`^\PL*(?:выходной|нерабочий|праздничный)|(?:^|\PL)не рабоч|(?:[不无無免]|[不无無][需须須用])[补補上]班`)
 	partDayTitle = regexp.MustCompile(`\bhalf[ -]day\b|\bearly clos(?:e|ing)\b|\bshortened (?:working )?day\b|сокращ[её]нный|предпраздничный`)
 )
 
@@ -106,7 +114,9 @@ func markOf(text string) (found mark) {
 			found = markedObservance
 		case optionalWords.has(word):
 			found = markedOptional
-		case partDayParts.partOf(word):
+		case notOffWords.has(word):
+			found = markedNotOff
+		case partDayParts.partOf(word) || closesAt.MatchString(word):
 			found = partOfADay
 		case word == "cancelled" || word == "canceled":
 			found = cancelled
@@ -120,7 +130,7 @@ func markOf(text string) (found mark) {
 // titleMark knows the few titles that plainly say that a day is not off.
 func titleMark(title string) mark {
 	switch title = strings.ToLower(title); {
-	case workingTitle.MatchString(title):
+	case workingTitle.MatchString(title) && !offTitle.MatchString(title):
 		return mark{api.WorkingDay, "its title says so"}
 	case partDayTitle.MatchString(title):
 		return partOfADay
