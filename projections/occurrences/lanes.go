@@ -29,6 +29,8 @@ type (
 		target string
 		host   *host
 		ready  due.Queue
+		// proven is set once a task whose last run succeeded has joined those that are ready.
+		proven bool
 		flying int
 		held   holdUp
 	}
@@ -97,6 +99,7 @@ func (d *Dispatcher) enqueue(t *task.Task) {
 }
 
 func (d *Dispatcher) lineUp(l *lane, e due.Entry) {
+	l.proven = l.provenWaits() || proven(d.tx.Task(e.ID))
 	l.ready.Add(e)
 	l.share.lanes.line(l.target, d.now)
 	l.share.route.owners.line(l.share.owner.id, d.now)

@@ -93,12 +93,16 @@ func (d *Dispatcher) shareWait(l *lane, t *task.Task, slots capacity) wait {
 	if d.tx.User(l.share.owner.id).Role == account.Member {
 		room = slots.free - ofOwner*memberCost - slots.all/memberReserve
 	}
-	proven := t != nil && t.Last.Status == task.Succeeded
 	switch {
 	case ofHost > 0 && ofHost >= room:
 		return hostShare
-	case room <= 0, room <= slots.all/provenReserve && ofOwner > 0 && !proven:
+	case room <= 0, room <= slots.all/provenReserve && ofOwner > 0 && !proven(t) && !l.provenWaits():
 		return ownerShare
 	}
 	return ""
 }
+
+func proven(t *task.Task) bool { return t != nil && t.Last.Status == task.Succeeded }
+
+// provenWaits lets a task vouch for those ahead of it in its lane, which would otherwise hold it up.
+func (l *lane) provenWaits() bool { return l.proven && l.ready.Len() > 0 }
