@@ -7,7 +7,8 @@ func TestRowsWithTimesOfDay(t *testing.T) {
 	const outlook = "Subject,Start Date,Start Time,End Date,End Time,All day event\n"
 	check(t, []reading{
 		{outlook + "Feast,12/25/2031,12:00:00 AM,12/26/2031,12:00:00 AM,True", "", "12-25"},
-		{outlook + "Feast,25.12.2031,00:00:00,27.12.2031,00:00:00,True\nTalk,8.1.2031,09:00:00,8.1.2031,10:00:00,False", "", "12-25 12-26 -Talk"},
+		{outlook + "Feast,25.12.2031,00:00:00,27.12.2031,00:00:00,True\nTalk,8.1.2031,09:00:00,8.1.2031,10:00:00,False",
+			"", "12-25 12-26 -Talk"},
 		{outlook + "Feast,12/25/2031,8:00 AM,12/25/2031,5:00 PM,True", "", "12-25"},
 		{"name,start,end\nFeast,12/25/2031 12:00 AM,12/26/2031 12:00 AM", "", "12-25"},
 		{"name,start,end\nFeast,12/25/2031 12:00 AM,12/26/2031 11:59 PM", "", "12-25 12-26"},

@@ -1,7 +1,9 @@
 package taskfile
 
 import (
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -15,9 +17,38 @@ var (
 	plainSpace = strings.NewReplacer("\u00a0", " ", "\u3000", " ")
 )
 
+// tabWidth is the distance between an editor's tab stops. At 2, one more tab lines a field up with the one after a dash.
+type tabWidth int
+
+// parsePasted reads text that is wrong as it was typed. It returns neither tasks nor an error if plain spaces
+// do not settle what was meant.
+func parsePasted(text string) (found []Entry, _ error) {
+	for _, tab := range []tabWidth{2, 4, 8} {
+		plain, mixed := unpaste(text, tab)
+		if plain == text {
+			return nil, nil
+		}
+		entries, err := parse(plain)
+		switch {
+		case !mixed:
+			return entries, err
+		case err != nil || !allRead(entries):
+		case found != nil && !reflect.DeepEqual(found, entries):
+			return nil, nil
+		default:
+			found = entries
+		}
+	}
+	return found, nil
+}
+
+func allRead(entries []Entry) bool {
+	return !slices.ContainsFunc(entries, func(e Entry) bool { return e.Err != nil })
+}
+
 // unpaste undoes what a web page, a chat or an editor does to YAML's layout: a Markdown fence, no-break spaces and
-// tabs. Values and line numbers stay as they are.
-func unpaste(text string) string {
+// tabs. Values and line numbers stay as they are. mixed says that both tabs and spaces indent, so their width matters.
+func unpaste(text string, tab tabWidth) (plain string, mixed bool) {
 	lines := strings.Split(text, "\n")
 	dropFence(lines)
 	var tabs, spaces bool
@@ -27,19 +58,23 @@ func unpaste(text string) string {
 		rest := strings.TrimLeft(line, indentSpaces)
 		indent := []rune(line[:len(line)-len(rest)])
 		switch {
-		case parent >= 0 && (rest == "" || width(indent) > parent):
+		case parent >= 0 && (rest == "" || tab.columns(indent) > parent):
 			if block == 0 && rest != "" {
-				block = len(indent)
+				block = tab.columns(indent)
+			}
+			n := 0
+			for column := 0; n < len(indent) && column < block; n++ {
+				column = tab.advance(column, indent[n])
 			}
 			if block > 0 {
-				indent = indent[:min(block, len(indent))]
+				indent = indent[:n]
 			}
 			rest = line[len(string(indent)):]
 		default:
 			lead := structure.FindString(rest)
 			parent, block = -1, 0
 			if lead != "" && opensBlock.MatchString(rest[len(lead):]) {
-				parent = width(indent)
+				parent = tab.columns(indent)
 				if strings.Contains(lead, ":") {
 					parent += len([]rune(lead)) - len([]rune(strings.TrimLeft(lead, "-"+indentSpaces)))
 				}
@@ -50,16 +85,24 @@ func unpaste(text string) string {
 			tabs = tabs || strings.Contains(string(indent), "\t")
 			spaces = spaces || strings.Trim(string(indent), "\t") != ""
 		}
-		lines[i] = strings.Repeat(" ", width(indent)) + rest
+		lines[i] = strings.Repeat(" ", tab.columns(indent)) + rest
 	}
-	if tabs && spaces { // how they line up depends on the editor
-		return text
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n"), tabs && spaces
 }
 
-// width gives a tab two columns, so that one more tab lines a field up with the one after a dash.
-func width(indent []rune) int { return len(indent) + strings.Count(string(indent), "\t") }
+func (w tabWidth) advance(column int, r rune) int {
+	if r == '\t' {
+		return column + int(w) - column%int(w)
+	}
+	return column + 1
+}
+
+func (w tabWidth) columns(indent []rune) (column int) {
+	for _, r := range indent {
+		column = w.advance(column, r)
+	}
+	return column
+}
 
 // dropFence empties the first and last lines that have text, if both are a Markdown fence.
 func dropFence(lines []string) {

@@ -24,6 +24,8 @@ func TestAPastedFileGivesTheSameTask(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"fence":           "\n```yaml\n" + write("  ", " ") + "```\n",
+		"one tab":         strings.Replace(write("  ", " "), "  - ", "\t- ", 1),
+		"tabs of eight":   strings.ReplaceAll(write("  ", " "), "\n        ", "\n\t"),
 		"tabs":            write("\t", " "),
 		"no-break spaces": write("\u00a0 ", "\u00a0"),
 	} {
@@ -38,5 +40,13 @@ func TestAPastedFileKeepsItsLineNumbers(t *testing.T) {
 	entries, err := taskfile.Read("```\ntasks:\n\t- name: a\n\t\ttimeout: 30\n```")
 	if err != nil || entries[0].Line(entries[0].Err) != 4 {
 		t.Errorf("got %+v, %v", entries, err)
+	}
+}
+
+func TestTabsThatCouldMeanTwoThingsAreRefused(t *testing.T) {
+	// The tab puts timeout in the task if it is four wide, and among the labels if it is eight.
+	_, err := taskfile.Read("tasks:\n  - name: a\n    labels:\n        team: x\n\ttimeout: 5s\n")
+	if err == nil || !strings.Contains(err.Error(), "spaces, not tabs") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -5,7 +5,6 @@ package taskfile
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -41,11 +40,11 @@ func (e *Entry) Line(err error) int {
 func Read(text string) ([]Entry, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	entries, err := parse(text)
-	if err == nil && !slices.ContainsFunc(entries, func(e Entry) bool { return e.Err != nil }) {
+	if err == nil && allRead(entries) {
 		return entries, nil // valid YAML means what it says
 	}
-	if plain := unpaste(text); plain != text {
-		return parse(plain)
+	if pasted, pastedErr := parsePasted(text); pasted != nil || pastedErr != nil {
+		return pasted, pastedErr
 	}
 	return entries, err
 }

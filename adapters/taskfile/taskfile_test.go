@@ -118,7 +118,6 @@ func TestSlipsSayHowToMendThem(t *testing.T) {
 		`description: "open`:                          "never closed",
 		"action: {command: {env: {A: ${secret:db}}}}": "holds ${...} in quotes",
 		"timeout:90s":                                 "a space after the colon",
-		"action:\n\tcommand: {}":                      "spaces, not tabs",
 		"  timeout: 5s":                               "line up the fields",
 		"action: {command: {shell: caf\xe9}}":         "action.command.shell: it has a byte that is not UTF-8",
 		"action: {command: {shell: \"caf\xe9\"}}":     "not UTF-8",
