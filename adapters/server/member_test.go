@@ -51,6 +51,7 @@ func TestMembersWritesAreBounded(t *testing.T) {
 		t.Errorf("the refusal is %s", refusal)
 	}
 	member.Must(200, "POST", "/v1/tasks/a/pause", "")
+	member.Must(200, "POST", "/v1/tasks/a/pause", "", "Idempotency-Key", "nothing to change")
 	s.Advance(time.Hour)
 	member.Must(200, "PATCH", "/v1/tasks/a", edit("d"))
 }

@@ -111,7 +111,7 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 			return api.User{}, err
 		}
 	}
-	_, err = s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ *ledger.Command, err error) {
+	o, err := s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ *ledger.Command, err error) {
 		cmd := &ledger.UserCommand{ID: u.ID, Disabled: patch.Disabled, MaxTasks: patch.MaxTasks, CallRate: patch.CallRate}
 		cmd.MaxBytes, cmd.MaxLogBytes, cmd.MaxStreams = patch.MaxBytes, patch.MaxLogBytes, patch.MaxStreams
 		err = cmp.Or(checkLimit("max_tasks", patch.MaxTasks), checkLimit("max_bytes", patch.MaxBytes),
@@ -127,6 +127,9 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 		}
 		return &ledger.Command{User: cmd}, err
 	})
+	if o.Event != nil {
+		return showUser(o.Event.User), err
+	}
 	return showUser(c.state.User(u.ID)), err
 }
 

@@ -24,6 +24,8 @@ type budget struct {
 const (
 	fireReserve  = 1.0 / 16
 	startReserve = 1.0 / 32
+	// overdraft is for the receipts of pauses and cancellations, which are allowed when nothing else is.
+	overdraft = -1.0
 )
 
 // budgetOf returns nil for an owner with no limit.

@@ -108,8 +108,8 @@ func (tx *Tx) remember(c *Command, r *Receipt, o Outcome) Outcome {
 	if pos, _ := tx.Recall(r, tx.Now); pos != 0 {
 		return o
 	}
-	if err := tx.checkBudget(c.By); err != nil {
-		return refused(err)
+	if tx.budgetOf(c.By).below(overdraft) {
+		return refused(tx.checkBudget(c.By))
 	}
 	e := &Event{Type: Unchanged, Origin: c.Origin, Receipt: r, Owner: c.By, LeftOut: o.LeftOut}
 	t := tx.TaskByID(o.ID)

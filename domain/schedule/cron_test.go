@@ -63,7 +63,7 @@ func TestEachDialectReadsALineAsItsSystemDoes(t *testing.T) {
 		{"", "0 45 7 ? * 2-6 *", "03-03 07:45, 03-04 07:45, 03-05 07:45"},
 		{"", "0 45 7 ? * MON-FRI", "03-03 07:45, 03-04 07:45, 03-05 07:45"},
 		{"", "0 45 7 * * 1-5", "03-03 07:45, 03-04 07:45, 03-05 07:45"},
-		{"", "45 7 ? * 1-5", "03-03 07:45, 03-04 07:45, 03-05 07:45"},
+		{"vixie", "45 7 ? * 1-5", "03-03 07:45, 03-04 07:45, 03-05 07:45"},
 		{"", "45 7 ? * MON-FRI *", "03-03 07:45, 03-04 07:45, 03-05 07:45"},
 		{"", "0 45 7 ? * 1-7", "03-01 07:45, 03-02 07:45, 03-03 07:45"},
 		{"", "0 0 8 28W 3 ?", "03-28 08:00, 2032-03-29 08:00, 2033-03-28 08:00"},
@@ -171,6 +171,15 @@ func TestCronRefusalsNameTheCause(t *testing.T) {
 		_, err := schedule.Compile(schedule.Spec{Dialect: schedule.Dialect(c[0]), Cron: c[1]}, nil)
 		if !errors.Is(err, problem.Invalid) || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "strconv") {
 			t.Errorf("%s %q: got %v; want %q", c[0], c[1], err, c[2])
+		}
+	}
+}
+
+func TestFiveFieldsWithAWeekdayNumberBesideAQuestionMarkArePointedOut(t *testing.T) {
+	t.Parallel()
+	for line, doubtful := range map[string]bool{"30 18 ? 4,5,6 6#1": true, "30 18 ? * FRI#1": false, "30 18 * * 6": false} {
+		if warning := must(schedule.Compile(schedule.Spec{Cron: line}, nil)).Warning(benchNow); (warning != "") != doubtful {
+			t.Errorf("%s: the warning is %q", line, warning)
 		}
 	}
 }

@@ -144,6 +144,10 @@ func (s *Spec) checkNewCron(previous *Spec) error {
 // CronWarning points out a stored line that names no dialect although the
 // dialects read it differently. It is empty for any other schedule.
 func (s Spec) CronWarning() string {
+	// None of the other dialects has five fields, so such a line is taken, but some schedulers cut Quartz's down to five.
+	if fields := strings.Fields(s.Cron); s.Dialect == "" && len(fields) == 5 && fields[2] == "?" && strings.ContainsAny(fields[4][:1], "1234567") {
+		return "weekdays are counted as in Unix, where 1 is Monday; if the line comes from a system where 1 is Sunday, write their names"
+	}
 	readings := s.ambiguity()
 	if readings == "" {
 		return ""

@@ -29,7 +29,7 @@ type (
 		target string
 		host   *host
 		ready  due.Queue
-		// proven is set once a task whose last run succeeded has joined those that are ready.
+		// proven is set once a task that is known not to hang has joined those that are ready.
 		proven bool
 		flying int
 		held   holdUp

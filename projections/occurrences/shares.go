@@ -15,7 +15,7 @@ const (
 	memberCost   = 3
 	// Members never get the last sixteenth of the slots.
 	memberReserve = 16
-	// The last of an owner's room, a 64th of all slots, is for tasks that are known to work.
+	// The last of an owner's room, a 64th of all slots, is for tasks that are known not to hang.
 	provenReserve = 64
 )
 
@@ -102,7 +102,10 @@ func (d *Dispatcher) shareWait(l *lane, t *task.Task, slots capacity) wait {
 	return ""
 }
 
-func proven(t *task.Task) bool { return t != nil && t.Last.Status == task.Succeeded }
+// proven reports whether a task's last run came to an end by itself.
+func proven(t *task.Task) bool {
+	return t != nil && (t.Last.Status == task.Succeeded || t.Last.Status == task.Failed)
+}
 
 // provenWaits lets a task vouch for those ahead of it in its lane, which would otherwise hold it up.
 func (l *lane) provenWaits() bool { return l.proven && l.ready.Len() > 0 }
