@@ -108,8 +108,8 @@ func (tx *Tx) remember(req *Request, r *Receipt, o Outcome) Outcome {
 	if pos, _ := tx.Recall(r, tx.Now); pos != 0 {
 		return o
 	}
-	if err := tx.checkBudget(req.By.User); err != nil {
-		return refused(err)
+	if tx.budgetOf(req.By.User).below(overdraft) {
+		return refused(tx.checkBudget(req.By.User))
 	}
 	e := &Event{Type: Unchanged, Origin: req.Origin, Receipt: r, Owner: req.By.User, LeftOut: o.LeftOut, Version: o.Version}
 	t := tx.TaskByID(o.ID)

@@ -115,7 +115,7 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 			return api.User{}, err
 		}
 	}
-	_, err = s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ ledger.Command, err error) {
+	o, err := s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ ledger.Command, err error) {
 		cmd := &ledger.UpdateUser{ID: u.ID, Confirmed: denied != nil, Disabled: patch.Disabled, MaxTasks: patch.MaxTasks, CallRate: patch.CallRate}
 		cmd.MaxBytes, cmd.MaxLogBytes, cmd.MaxStreams = patch.MaxBytes, patch.MaxLogBytes, patch.MaxStreams
 		err = cmp.Or(checkLimit("max_tasks", patch.MaxTasks), checkLimit("max_bytes", patch.MaxBytes),
@@ -131,6 +131,9 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 		}
 		return cmd, err
 	})
+	if o.Event != nil {
+		return showUser(o.Event.User, o.Version), err
+	}
 	return showUser(c.state.User(u.ID), c.state.Version(ledger.UserRef(u.ID))), err
 }
 

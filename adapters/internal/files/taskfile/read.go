@@ -39,6 +39,17 @@ func (e *Entry) Line(err error) int {
 // Read reads a file's text. An error means that its tasks could not be told apart.
 func Read(text string) ([]Entry, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	entries, err := parse(text)
+	if err == nil && allRead(entries) {
+		return entries, nil // valid YAML means what it says
+	}
+	if pasted, pastedErr := parsePasted(text); pasted != nil || pastedErr != nil {
+		return pasted, pastedErr
+	}
+	return entries, err
+}
+
+func parse(text string) ([]Entry, error) {
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
 		return nil, syntaxError(text, err)
