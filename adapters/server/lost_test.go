@@ -66,6 +66,9 @@ func TestAFolderThatLostItsLogIsRefused(t *testing.T) {
 				}
 				removeMatches(t, s.Config.DataDir, lost)
 				refusesAsLost(t, s)
+				if _, err := os.Stat(filepath.Join(s.Config.DataDir, "jetstream")); lost == "jetstream" && err == nil {
+					t.Error("the refusal left a folder where the real one must be put back")
+				}
 			})
 		}
 	}

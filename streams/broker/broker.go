@@ -53,6 +53,9 @@ type Broker struct {
 // Open starts or reaches NATS, and makes the streams that are missing. It makes
 // none on servers that are unfit, or in the place of a log that has been lost.
 func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
+	if err := checkStoreIsThere(cfg); err != nil {
+		return nil, err
+	}
 	b = &Broker{reads: semaphore.NewWeighted(maxReads), replicas: cfg.Replicas, log: cfg.Log}
 	options := []nats.Option{
 		nats.Name("belfry " + cfg.Name), nats.CustomInboxPrefix(inboxPrefix),

@@ -55,15 +55,31 @@ func (b *Broker) checkLogIsThere(ctx context.Context, cfg Config) error {
 		case err != nil || evidence == "":
 			return err
 		case b.Embedded():
-			return lost(evidence).Try("put %s back, or restore a backup into an empty folder with `belfry restore FILE --data-dir DIR`; "+
-				"a cluster's node needs its --nats-url; to start with no tasks, use a new --data-dir",
-				filepath.Join(cfg.Dir, server.JetStreamStoreDir))
+			return lostFrom(cfg.Dir, evidence)
 		case time.Since(began) > Patience: // the server that answers may not have heard of a new stream yet
 			return lost(evidence).Try("check --nats-url, its account and the servers' store_dir, " +
 				"or delete Belfry's streams and run `belfry restore`; " +
 				"to start with no tasks, delete them and give each node a new --data-dir")
 		}
 	}
+}
+
+// checkStoreIsThere comes before the embedded server starts. That would make the
+// folder anew, and a `mv` of the real one to its place would then land inside it.
+func checkStoreIsThere(cfg Config) error {
+	if cfg.URL != "" || cfg.Used == nil {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Join(cfg.Dir, server.JetStreamStoreDir)); errors.Is(err, fs.ErrNotExist) {
+		return lostFrom(cfg.Dir, "a server has run from "+cfg.Dir+", but it has no folder "+server.JetStreamStoreDir)
+	}
+	return nil
+}
+
+func lostFrom(dir, evidence string) error {
+	return lost(evidence).Try("put %s back, or restore a backup into an empty folder with `belfry restore FILE --data-dir DIR`; "+
+		"a cluster's node needs its --nats-url; to start with no tasks, use a new --data-dir",
+		filepath.Join(dir, server.JetStreamStoreDir))
 }
 
 func lost(evidence string) *problem.Error {
