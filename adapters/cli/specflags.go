@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -94,20 +92,23 @@ func (d *dayRule) UnmarshalText(text []byte) (err error) {
 
 // policyFlags spell all of a task but its name, its times and its action.
 type policyFlags struct {
-	Count         int         `placeholder:"N" help:"Stop after this many scheduled runs."`
-	Timeout       string      `placeholder:"TIME" help:"End an attempt after this long."`
-	Attempts      int         `placeholder:"N" help:"Attempts for each run, the first included."`
-	Backoff       string      `placeholder:"TIME" help:"The wait before the second attempt. It doubles each time."`
-	Overlap       string      `placeholder:"POLICY" help:"While a run is unfinished: skip (the default), queue, allow or replace."`
-	CatchUp       string      `placeholder:"POLICY" help:"After an outage: latest (the default), all or none."`
-	CatchUpWindow string      `placeholder:"TIME" help:"Due times older than this are missed."`
-	OnLost        string      `placeholder:"POLICY" help:"When an attempt's result is unknown: retry (the default) or fail."`
-	OnFailure     string      `placeholder:"POLICY" help:"When a run has failed: continue (the default), pause or stop."`
-	Jitter        string      `placeholder:"TIME" help:"Delay each run by up to this long."`
-	Notify        string      `placeholder:"URL" help:"Call this when runs fail, or are missed, lost or late."`
-	Queue         string      `placeholder:"NAME" help:"The queue."`
-	Label         task.Labels `short:"l" mapsep:"none" placeholder:"NAME=VALUE" help:"A label. Repeatable."`
-	Description   string      `placeholder:"TEXT" help:"Free text for people."`
+	Count          int            `placeholder:"N" help:"Stop after this many scheduled runs."`
+	Timeout        string         `placeholder:"TIME" help:"End an attempt after this long."`
+	Attempts       int            `placeholder:"N" help:"Attempts for each run, the first included."`
+	Backoff        string         `placeholder:"TIME" help:"The wait before the second attempt. It doubles each time."`
+	MaxBackoff     string         `placeholder:"TIME" help:"The longest wait between attempts. 1h by default."`
+	OnlyUnanswered bool           `help:"Do not retry a request that got any HTTP response."`
+	Overlap        string         `placeholder:"POLICY" help:"While a run is unfinished: skip (the default), queue, allow or replace."`
+	CatchUp        string         `placeholder:"POLICY" help:"After an outage: latest (the default), all or none."`
+	CatchUpWindow  string         `placeholder:"TIME" help:"Due times older than this are missed."`
+	OnLost         string         `placeholder:"POLICY" help:"When an attempt's result is unknown: retry (the default) or fail."`
+	OnFailure      string         `placeholder:"POLICY" help:"When a run has failed: continue (the default), pause or stop."`
+	Jitter         string         `placeholder:"TIME" help:"Delay each run by up to this long."`
+	Notify         string         `placeholder:"URL" help:"Call this when runs fail, or are missed, lost or late."`
+	NotifyOn       []task.Trouble `placeholder:"TROUBLE" help:"Call it only for these: failed, missed, lost or late. Repeatable."`
+	Queue          string         `placeholder:"NAME" help:"The queue."`
+	Label          task.Labels    `short:"l" mapsep:"none" placeholder:"NAME=VALUE" help:"A label. Repeatable."`
+	Description    string         `placeholder:"TEXT" help:"Free text for people."`
 }
 
 func (f *policyFlags) task(name string, times schedule.Spec, action task.Action) task.Spec {
@@ -117,32 +118,14 @@ func (f *policyFlags) task(name string, times schedule.Spec, action task.Action)
 		Overlap: task.Overlap(f.Overlap), CatchUp: task.CatchUp(f.CatchUp), CatchUpWindow: f.CatchUpWindow,
 		OnLost: task.OnLost(f.OnLost), OnFailure: task.OnFailure(f.OnFailure), Jitter: f.Jitter, Queue: f.Queue, Labels: f.Label,
 	}
-	if f.Attempts != 0 || f.Backoff != "" {
-		s.Retry = &task.Retry{MaxAttempts: schedule.Positive(f.Attempts), Backoff: f.Backoff}
+	retry := task.Retry{
+		MaxAttempts: schedule.Positive(f.Attempts), Backoff: f.Backoff, MaxBackoff: f.MaxBackoff, OnlyUnanswered: f.OnlyUnanswered,
 	}
-	if f.Notify != "" {
-		s.Notify = &task.Notify{URL: f.Notify}
+	if retry != (task.Retry{}) {
+		s.Retry = &retry
+	}
+	if f.Notify != "" || len(f.NotifyOn) > 0 {
+		s.Notify = &task.Notify{URL: f.Notify, On: f.NotifyOn}
 	}
 	return s
-}
-
-// processFlags spell how a jar or a command starts.
-type processFlags struct {
-	JVMArg options  `name:"jvm-arg" placeholder:"ARG" help:"An argument for the JVM, such as -Xmx1g. Repeatable."`
-	Env    task.Env `short:"e" mapsep:"none" placeholder:"NAME=VALUE" help:"An environment variable, which may name a secret. Repeatable."`
-	Dir    string   `placeholder:"DIR" help:"The working folder, inside a --job-path of the server. By default one of the task's own."`
-}
-
-// options is a repeatable flag whose values start with a hyphen, which kong refuses in a plain list.
-type options []string
-
-func (o *options) Decode(ctx *kong.DecodeContext) error {
-	var value string
-	err := ctx.Scan.PopValueInto("argument", &value)
-	*o = append(*o, value)
-	return err
-}
-
-func (f *processFlags) jar(name string, args []string) task.Action {
-	return task.Action{Jar: &task.JarAction{Name: name, Args: args, JVMArgs: f.JVMArg, Env: f.Env, Dir: f.Dir}}
 }

@@ -2,10 +2,14 @@ package web
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -15,31 +19,20 @@ type draft struct {
 	task.Spec
 	// when and does name the chosen kinds.
 	when, does string
-	jar        task.JarAction
-	command    task.CommandAction
-	http       task.HTTPAction
-	nats       task.NATSAction
-	retry      task.Retry
-	notify     task.Notify
+	// bindings has one for each field of a task, so the form needs only to place it.
+	bindings []binding
 }
 
 func draftOf(spec task.Spec) *draft {
-	d := &draft{Spec: spec, when: "cron", does: "jar", retry: *cmp.Or(spec.Retry, new(task.Retry)), notify: *cmp.Or(spec.Notify, new(task.Notify))}
+	d := &draft{Spec: spec, when: "cron", does: string(cmp.Or(spec.Action.Kind(), task.KindJar))}
 	for kind, rule := range d.rules() {
 		if *rule != "" {
 			d.when = kind
 		}
 	}
-	switch a := spec.Action; {
-	case a.Jar != nil:
-		d.jar = *a.Jar
-	case a.Command != nil:
-		d.does, d.command = "command", *a.Command
-	case a.HTTP != nil:
-		d.does, d.http = "http", *a.HTTP
-	case a.NATS != nil:
-		d.does, d.nats = "nats", *a.NATS
-	}
+	// The choices come first, because apply needs them for the rest.
+	d.bindings = []binding{bindWord("when", reflect.ValueOf(&d.when).Elem()), bindWord("does", reflect.ValueOf(&d.does).Elem())}
+	d.bindings = append(d.bindings, bindStruct("", reflect.ValueOf(&d.Spec).Elem())...)
 	return d
 }
 
@@ -48,48 +41,20 @@ func (d *draft) rules() map[string]*string {
 	return map[string]*string{"at": &s.At, "every": &s.Every, "after_finish": &s.AfterFinish, "cron": &s.Cron, "rrule": &s.RRule}
 }
 
-func (d *draft) bindings() []binding {
-	s := &d.Schedule
-	all := []binding{
-		bindWord("name", &d.Name), bindText("description", &d.Description), bindWord("when", &d.when), bindWord("does", &d.does),
-
-		bindWord("schedule.dialect", &s.Dialect),
-		bindWord("schedule.timezone", &s.Timezone), bindWord("schedule.start", &s.Start), bindWord("schedule.end", &s.End),
-		bindNumber("schedule.count", (*int)(&s.Count)), bindWord("schedule.calendar", &s.Calendar), bindWord("schedule.roll", &s.Roll),
-		bindLines("schedule.only", &s.Only, writeDayRule, readDayRule), bindLines("schedule.except", &s.Except, writeDayRule, readDayRule),
-
-		bindWord("action.jar.name", &d.jar.Name), bindWord("action.jar.digest", &d.jar.Digest), bindArgs("action.jar.args", &d.jar.Args),
-		bindArgs("action.jar.jvm_args", &d.jar.JVMArgs), bindPairs("action.jar.env", &d.jar.Env, "="), bindWord("action.jar.dir", &d.jar.Dir),
-
-		bindText("action.command.shell", &d.command.Shell), bindArgs("action.command.argv", &d.command.Argv),
-		bindPairs("action.command.env", &d.command.Env, "="), bindWord("action.command.dir", &d.command.Dir), bindText("action.command.stdin", &d.command.Stdin),
-
-		bindWord("action.http.url", &d.http.URL), bindWord("action.http.method", &d.http.Method), bindPairs("action.http.headers", &d.http.Headers, ": "),
-		bindText("action.http.body", &d.http.Body), bindJSON("action.http.json", &d.http.JSON), bindWord("action.http.signing_secret", &d.http.SigningSecret),
-
-		bindWord("action.nats.subject", &d.nats.Subject), bindPairs("action.nats.headers", &d.nats.Headers, ": "), bindText("action.nats.data", &d.nats.Data),
-
-		bindWord("timeout", &d.Timeout), bindNumber("retry.max_attempts", (*int)(&d.retry.MaxAttempts)), bindWord("retry.backoff", &d.retry.Backoff),
-		bindWord("on_lost", &d.OnLost), bindWord("on_failure", &d.OnFailure), bindWord("overlap", &d.Overlap), bindWord("catch_up", &d.CatchUp),
-		bindWord("catch_up_window", &d.CatchUpWindow), bindWord("jitter", &d.Jitter), bindWord("notify.url", &d.notify.URL),
-		bindWord("queue", &d.Queue), bindPairs("labels", &d.Labels, "="),
-	}
-	for kind, rule := range d.rules() {
-		all = append(all, bindWord("schedule."+kind, rule))
-	}
-	return all
-}
-
-// apply takes over the fields that the user changed. The rest, and all that the
-// form does not show, stay exactly as they were.
+// apply takes over the fields that the user changed. The rest stay exactly as they were.
 func (d *draft) apply(form url.Values) error {
-	for _, b := range d.bindings() {
+	notified := d.Notify.URL != ""
+	for _, b := range d.bindings {
 		unchosen := strings.HasPrefix(b.name, "action.") && !strings.HasPrefix(b.name, "action."+d.does+".")
-		if text := unixLines(form.Get(b.name)); form.Has(b.name) && !unchosen && text != unixLines(b.text) {
+		text := unixLines(form.Get(b.name))
+		if form.Has(b.name) && !unchosen && !b.untouched(text) {
 			if err := b.set(text); err != nil {
 				return err
 			}
 		}
+	}
+	if notified && d.Notify.URL == "" {
+		d.Notify.On = nil // clearing the address ends the reports
 	}
 	for kind, rule := range d.rules() {
 		if kind != d.when {
@@ -113,15 +78,77 @@ func scheduleOnly(form url.Values) url.Values {
 	return kept
 }
 
+// spec is the task, without the kinds of action that were not chosen and the groups that are empty.
 func (d *draft) spec() task.Spec {
 	spec := d.Spec
-	spec.Action = map[string]task.Action{"jar": {Jar: &d.jar}, "command": {Command: &d.command}, "http": {HTTP: &d.http}, "nats": {NATS: &d.nats}}[d.does]
-	spec.Retry, spec.Notify = nil, nil
-	if d.retry != (task.Retry{}) {
-		spec.Retry = &d.retry
+	for field, action := range reflect.ValueOf(&spec.Action).Elem().Fields() {
+		if jsonName(field) != d.does {
+			action.SetZero()
+		}
 	}
-	if d.notify.URL != "" {
-		spec.Notify = &d.notify
+	for _, group := range reflect.ValueOf(&spec).Elem().Fields() {
+		if group.Kind() == reflect.Pointer && group.Elem().IsZero() {
+			group.SetZero()
+		}
 	}
 	return spec
+}
+
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
+}
+
+// bindStruct binds each field under its path in JSON. Each pointer gets a copy
+// of its struct, or an empty one, so that its fields can be set.
+func bindStruct(prefix string, of reflect.Value) (all []binding) {
+	for field, value := range of.Fields() {
+		name := prefix + jsonName(field)
+		if value.Kind() == reflect.Pointer {
+			own := reflect.New(field.Type.Elem())
+			if !value.IsNil() {
+				own.Elem().Set(value.Elem())
+			}
+			value.Set(own)
+			value = own.Elem()
+		}
+		switch {
+		case value.Kind() == reflect.Struct:
+			all = append(all, bindStruct(name+".", value)...)
+		case field.Tag.Get("verbatim") != "":
+			all = append(all, bindText(name, value))
+		default:
+			all = append(all, bindValue(name, value))
+		}
+	}
+	return all
+}
+
+func bindValue(name string, value reflect.Value) binding {
+	switch p := value.Addr().Interface().(type) {
+	case *bool:
+		return bindBool(name, p)
+	case *json.RawMessage:
+		return bindJSON(name, p)
+	case *[]string:
+		return bindArgs(name, p)
+	case *[]task.Trouble:
+		return bindArgs(name, p)
+	case *[]schedule.DayRule:
+		return bindLines(name, p, writeDayRule, readDayRule)
+	case *task.Env:
+		return bindPairs(name, p, "=")
+	case *task.Labels:
+		return bindPairs(name, p, "=")
+	case *task.Headers:
+		return bindPairs(name, p, ": ")
+	}
+	switch value.Kind() {
+	case reflect.String:
+		return bindWord(name, value)
+	case reflect.Int:
+		return bindNumber(name, value)
+	default:
+		panic(fmt.Sprintf("the form cannot hold %s, a %s", name, value.Type()))
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,20 +22,39 @@ type binding struct {
 	name string
 	text string
 	set  func(text string) error
+	// oneLine is set for a value that may be shown in an input.
+	oneLine bool
+}
+
+// untouched reports whether a browser sends this text for a field that nobody
+// typed in. HTML cannot carry a NUL, and an input drops line breaks.
+func (b binding) untouched(text string) bool {
+	shown := strings.ReplaceAll(unixLines(b.text), "\x00", "\uFFFD")
+	return text == shown || b.oneLine && text == strings.ReplaceAll(shown, "\n", "")
 }
 
 // bindText keeps what is typed exactly.
-func bindText[T ~string](name string, value *T) binding {
-	return binding{name, string(*value), func(text string) error {
-		*value = T(text)
+func bindText(name string, value reflect.Value) binding {
+	return binding{name: name, text: value.String(), set: func(text string) error {
+		value.SetString(text)
 		return nil
 	}}
 }
 
 // bindWord drops the blanks that come with pasting.
-func bindWord[T ~string](name string, value *T) binding {
-	b := bindText(name, value)
-	return binding{name, b.text, func(text string) error { return b.set(strings.TrimSpace(text)) }}
+func bindWord(name string, value reflect.Value) binding {
+	return binding{name: name, text: value.String(), oneLine: true, set: func(text string) error {
+		value.SetString(strings.TrimSpace(text))
+		return nil
+	}}
+}
+
+// bindBool reads a choice between "" and "true".
+func bindBool(name string, value *bool) binding {
+	return binding{name: name, text: map[bool]string{true: "true"}[*value], set: func(text string) error {
+		*value = text == "true"
+		return nil
+	}}
 }
 
 // number reads a field in which nothing means zero.
@@ -55,16 +75,18 @@ func digits(n int) string {
 	return strconv.Itoa(n)
 }
 
-func bindNumber(name string, value *int) binding {
-	return binding{name, digits(*value), func(text string) (err error) {
-		*value, err = number(text, name, strconv.Atoi)
+func bindNumber(name string, value reflect.Value) binding {
+	return binding{name: name, text: digits(int(value.Int())), set: func(text string) error {
+		n, err := number(text, name, strconv.Atoi)
+		value.SetInt(int64(n))
 		return err
 	}}
 }
 
 func bindJSON(name string, value *json.RawMessage) binding {
-	return binding{name, string(*value), func(text string) error {
-		if *value = nil; strings.TrimSpace(text) == "" {
+	return binding{name: name, text: string(*value), set: func(text string) error {
+		*value = nil
+		if strings.TrimSpace(text) == "" {
 			return nil
 		}
 		if err := json.Unmarshal([]byte(text), value); err != nil {
@@ -100,7 +122,7 @@ func bindLines[T any](name string, values *[]T, write func(T) string, read func(
 	for _, value := range *values {
 		lines = append(lines, write(value))
 	}
-	return binding{name, strings.Join(lines, "\n"), func(text string) error {
+	return binding{name: name, text: strings.Join(lines, "\n"), set: func(text string) error {
 		*values = nil
 		for i, line := range filledLines(text) {
 			value, err := read(line)
@@ -113,8 +135,9 @@ func bindLines[T any](name string, values *[]T, write func(T) string, read func(
 	}}
 }
 
-func bindArgs(name string, args *[]string) binding {
-	return bindLines(name, args, quoted, func(line string) (string, error) { return unquoted(line), nil })
+func bindArgs[T ~string](name string, args *[]T) binding {
+	return bindLines(name, args, func(arg T) string { return quoted(string(arg)) },
+		func(line string) (T, error) { return T(unquoted(line)), nil })
 }
 
 // bindPairs has a name, a separator and a value on each line.
@@ -123,7 +146,7 @@ func bindPairs[M ~map[string]string](name string, pairs *M, separator string) bi
 	for _, key := range slices.Sorted(maps.Keys(*pairs)) {
 		lines = append(lines, key+separator+quoted((*pairs)[key]))
 	}
-	return binding{name, strings.Join(lines, "\n"), func(text string) error {
+	return binding{name: name, text: strings.Join(lines, "\n"), set: func(text string) error {
 		*pairs = M{}
 		for i, line := range filledLines(text) {
 			key, value, found := strings.Cut(line, strings.TrimSpace(separator))

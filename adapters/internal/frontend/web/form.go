@@ -93,7 +93,7 @@ func (c *Console) taskForm(r *request) (err error) {
 			page.Task.Action = task.Action{HTTP: new(task.HTTPAction)}
 		}
 	}
-	for _, b := range draftOf(page.Task.Spec).bindings() {
+	for _, b := range draftOf(page.Task.Spec).bindings {
 		page.values[b.name] = b.text
 	}
 	jars, jarsErr := c.service.Jars(r.Caller, service.Paging{Limit: api.MaxPageSize})

@@ -106,9 +106,10 @@ func TestAnEditChangesOnlyWhatWasTyped(t *testing.T) {
 	for i, body := range []string{
 		`"schedule": {"cron": "0 9 * * *", "start": "2131-01-01", "calendar": "days", "roll": "skip", "count": 3,
 			"except": [{"date": "2131-03-05"}, {"day": 13, "weekday": "friday", "month": 6}], "only": [{"day_type": "weekday"}]},
-		 "action": {"command": {"argv": ["printf", "", " a ", "two\r\nlines", "\"q\""], "env": {"A": "x=1\ny", "B": ""}, "stdin": "\n\nfirst\r\n"}},
+		 "action": {"command": {"argv": ["printf", "", " a ", "two\r\nlines", "\"q\""], "env": {"A": "x=1\ny", "B": ""}, "stdin": "\n\nfirst\r\n\u0000",
+			"dir": "/srv/two\nlines"}},
 		 "retry": {"max_attempts": 3, "max_backoff": "2m"}, "on_lost": "retry", "overlap": "queue", "labels": {"team": "a b"},
-		 "notify": {"url": "http://127.0.0.1:9/alerts", "on": ["late"]}, "description": "\n</textarea> & more\n"`,
+		 "notify": {"url": "http://127.0.0.1:9/alerts", "on": ["late", "Failed"]}, "description": "\n</textarea> & more\n"`,
 		`"schedule": {"rrule": "DTSTART:21310101T090000Z\r\nRRULE:FREQ=DAILY"}, "retry": {"only_unanswered": true},
 		 "action": {"http": {"url": "http://127.0.0.1:9/x?a=1&b=2", "method": "OPTIONS", "headers": {"X-A": "b: c"},
 			"json": {"n": 12345678901234567890, "s": "<&>"}, "follow_redirects": true, "success_below": 500}}`,
