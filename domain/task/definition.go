@@ -45,6 +45,8 @@ type Traits struct {
 	Once        bool
 	AfterFinish bool
 	Count       int
+	// Reordered is set if the text does not open with the name and the description, which are then parsed out of it.
+	Reordered bool
 }
 
 // Route returns the route of the task's runs.
@@ -118,7 +120,10 @@ func define(s *Spec, text []byte) (Definition, error) {
 	}
 	var err error
 	t.Policy, err = policyOf(s, t.Class)
-	return Definition{pack(text, t.Target), intern(&t)}, err
+	packed := pack(text, t.Target)
+	name, description := heading(packed)
+	t.Reordered = name != s.Name || description != s.Description && !strings.Contains(description, `\`)
+	return Definition{packed, intern(&t)}, err
 }
 
 // latest is the traits that were interned last. Tasks come in crowds that are
@@ -190,16 +195,21 @@ func parse[T any](d Definition) (part T) {
 
 // Name is the task's name, or "".
 func (d Definition) Name() string {
+	if d.reordered() {
+		return d.Spec().Name
+	}
 	name, _ := leading(d.packed, nameCode)
 	return name
 }
 
+func (d Definition) reordered() bool { return d.packed != "" && d.traits.Value().Reordered }
+
 // Heading is what a search looks through: the name and the description, in lower case.
 func (d Definition) Heading() string {
-	name, rest := leading(d.packed, nameCode)
-	description, _ := leading(rest, describedCode, descriptionCode)
-	if strings.Contains(description, `\`) {
-		description = d.Spec().Description
+	name, description := heading(d.packed)
+	if d.reordered() || strings.Contains(description, `\`) {
+		spec := d.Spec()
+		name, description = spec.Name, spec.Description
 	}
 	if description == "" {
 		return strings.ToLower(name)

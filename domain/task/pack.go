@@ -95,6 +95,13 @@ func unpack(text []byte, packed, target string) []byte {
 	return append(text, packed[plain:]...)
 }
 
+// heading returns the name and the description, still escaped, that packed text opens with.
+func heading(packed string) (name, description string) {
+	name, rest := leading(packed, nameCode)
+	description, _ = leading(rest, describedCode, descriptionCode)
+	return name, description
+}
+
 // leading returns the plain text that follows the first phrase, if that has one of the codes.
 func leading(packed string, codes ...byte) (text, rest string) {
 	if packed == "" || !slices.Contains(codes, packed[0]) {

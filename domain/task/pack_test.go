@@ -36,10 +36,24 @@ func TestHeadingIsWhatWasWritten(t *testing.T) {
 		if spec.Description == "" {
 			want = strings.ToLower(spec.Name)
 		}
-		if err != nil || d.Name() != spec.Name || d.Heading() != want {
+		if err != nil || d.Name() != spec.Name || d.Heading() != want || d.reordered() {
 			t.Fatalf("%s has the name %q and the heading %q, %v", d.Text(), d.Name(), d.Heading(), err)
 		}
 	})
+}
+
+func TestNameAndHeadingDoNotDependOnFieldOrder(t *testing.T) {
+	const name, description, action = `"name":"Pay"`, `"description":"At noon"`, `"action":{"command":{"shell":"true"}}`
+	for _, fields := range [][]string{
+		{name, description, action}, {name, action, description}, {description, name, action}, {action, description, name},
+		{`"name": "Pay"`, description, action}, {`"name":"P\u0061y"`, description, action},
+	} {
+		text := "{" + strings.Join(fields, ",") + "}"
+		d, err := Read([]byte(text))
+		if err != nil || d.Name() != "Pay" || d.Heading() != "pay\nat noon" || string(d.Text()) != text {
+			t.Errorf("%s came back as %s, with the name %q and the heading %q, %v", text, d.Text(), d.Name(), d.Heading(), err)
+		}
+	}
 }
 
 func TestCodesKeepTheirPhrases(t *testing.T) {

@@ -5,7 +5,6 @@ import "github.com/belfry/belfry/domain/schedule"
 // Spec is a task as its owner writes it. The tag verbatim marks free text, here
 // and in the actions, whose outer blanks a form must keep.
 type Spec struct {
-	// Name stays the first field: Definition.Name reads it from the stored text.
 	Name          string        `json:"name,omitempty" doc:"Unique for each owner: letters, digits and ._:-, at most 128, and not a UUID." example:"billing"`
 	Description   string        `json:"description,omitempty" verbatim:"true" doc:"Free text for people."`
 	Schedule      schedule.Spec `json:"schedule" doc:"When it is due."`

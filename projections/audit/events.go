@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
@@ -45,7 +44,7 @@ func (f *Filter) query() ledger.ChangeQuery {
 	return ledger.ChangeQuery{Type: f.Type, Actor: f.Actor, Owner: f.Owner, Task: f.Task}
 }
 
-// changes visits the change frames from a sequence on that may hold what is sought.
+// changes visits the change frames from a sequence on that may hold a match.
 func changes(ctx context.Context, log eventlog.Log, s *ledger.State, q ledger.ChangeQuery, from uint64, visit func(*eventlog.Frame) error) error {
 	var last error
 	for first, end := range s.Stretches(q, from) {
@@ -60,17 +59,17 @@ func changes(ctx context.Context, log eventlog.Log, s *ledger.State, q ledger.Ch
 	return nil
 }
 
-// piece is text that every picked event holds, so that the rest need not be decoded.
-func (f *Filter) piece() string {
+// prefilter passes every picked event, so that most others need not be decoded.
+func (f *Filter) prefilter() eventlog.Prefilter {
 	switch {
 	case f.Task != uuid.Nil:
-		return f.Task.String()
+		return eventlog.WithField("task", f.Task)
+	case f.Actor != "":
+		return eventlog.WithField("actor", f.Actor)
 	case f.Owner != 0:
-		return fmt.Sprintf(`"owner":%d,`, f.Owner)
-	case f.Actor != "" && !strings.ContainsAny(f.Actor, "\"\\"):
-		return `"actor":"` + f.Actor + `"`
+		return eventlog.WithField("owner", f.Owner)
 	case f.Type != "":
-		return `"type":"` + f.Type
+		return eventlog.WithPrefix("type", f.Type)
 	}
 	return ""
 }
@@ -87,14 +86,14 @@ func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, vi
 	if err != nil {
 		return err
 	}
-	piece, stopped := f.piece(), false
+	prefilter, stopped := f.prefilter(), false
 	read := func(frame *eventlog.Frame) error {
 		from = frame.Seq + 1
 		stopped = f.over(s, frame.Seq, frame.Time)
 		if stopped {
 			return eventlog.ErrStop
 		}
-		return frame.Each(piece, f.After, func(p ledger.Placed) error {
+		return frame.Each(prefilter, f.After, func(p ledger.Placed) error {
 			if stopped = f.picks(p) && !visit(p); stopped {
 				return eventlog.ErrStop
 			}

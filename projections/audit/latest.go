@@ -39,7 +39,7 @@ func Latest(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, fr
 		} else if err != nil {
 			return nil, 0, err
 		}
-		events, err := frame.Events(f.piece())
+		events, err := frame.Events(f.prefilter())
 		if err != nil {
 			return nil, 0, err
 		}

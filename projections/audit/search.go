@@ -16,8 +16,9 @@ import (
 // Search returns the last change, by a time, of a task that is no longer in the
 // state. It reads the stretches that may hold it, and only decodes the lines that hold the id.
 func Search(ctx context.Context, log eventlog.Log, s *ledger.State, id uuid.UUID, by task.Instant) (found ledger.Placed, err error) {
+	ofTask := eventlog.WithField("task", id)
 	err = changes(ctx, log, s, ledger.ChangeQuery{Task: id}, 1, func(f *eventlog.Frame) error {
-		return f.Each(`"task":"`+id.String(), 0, func(p ledger.Placed) error {
+		return f.Each(ofTask, 0, func(p ledger.Placed) error {
 			switch e := p.Event; {
 			case e.Task == nil || *e.Task != id:
 			case e.Time > by:
@@ -41,7 +42,7 @@ func CalendarAt(ctx context.Context, log eventlog.Log, s *ledger.State, name str
 		if f.Time > at && f.Seq > s.SetBack {
 			return eventlog.ErrStop
 		}
-		return f.Each(string(ledger.CalendarSaved), 0, func(p ledger.Placed) error {
+		return f.Each(eventlog.WithField("type", ledger.CalendarSaved), 0, func(p ledger.Placed) error {
 			if e := p.Event; e.Type == ledger.CalendarSaved && e.Calendar.Name == name && e.Time <= at {
 				then = e.Calendar
 			}
@@ -57,11 +58,12 @@ func CalendarAt(ctx context.Context, log eventlog.Log, s *ledger.State, name str
 // Named returns the task that last took a name by a time; if none had by then,
 // the first that did. It is uuid.Nil if there never was one. An owner of zero is anyone.
 func Named(ctx context.Context, log eventlog.Log, s *ledger.State, owner account.ID, name string, by task.Instant) (id uuid.UUID, err error) {
+	named := eventlog.WithField("name", name)
 	err = changes(ctx, log, s, ledger.ChangeQuery{Owner: owner}, 1, func(f *eventlog.Frame) error {
 		if f.Time > by && id != uuid.Nil {
 			return eventlog.ErrStop
 		}
-		events, err := f.Events(`"spec":{"name":"` + name + `"`)
+		events, err := f.Events(named)
 		for _, p := range events {
 			if e := p.Event; e.Saved != nil && e.Saved.Spec.Name() == name && cmp.Or(owner, e.Owner) == e.Owner {
 				id = *e.Task

@@ -61,10 +61,10 @@ func Keep(ctx context.Context, log eventlog.Log, s *ledger.State, from, to uint6
 	}
 	var batch []*nats.Msg
 	size := 0
-	marker := []byte(`"type":"` + ledger.RunFinished + `"`)
+	finished := []byte(eventlog.WithField("type", ledger.RunFinished))
 	err = log.Scan(ctx, from, to, func(f *eventlog.Frame) error {
 		for pos, line := range f.Lines() {
-			if pos <= done || f.Subject != broker.RunSubject || !bytes.Contains(line, marker) {
+			if pos <= done || f.Subject != broker.RunSubject || !bytes.Contains(line, finished) {
 				continue
 			}
 			e, err := eventlog.Decode(pos, line)

@@ -103,7 +103,7 @@ func (r *Reader) search(ctx context.Context, id uuid.UUID) (found Entry, err err
 		return found, err
 	}
 	err = r.log.Scan(ctx, from, r.state.Seq, func(f *eventlog.Frame) error {
-		events, err := f.Events(id.String())
+		events, err := f.Events(eventlog.WithField("id", id))
 		for _, p := range events {
 			if e := p.Event; e.Record != nil && e.Run.ID == id && !e.Record.Internal {
 				if found = entryOf(p.Pos, e); e.Run.Status == task.Succeeded {

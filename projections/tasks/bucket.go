@@ -142,7 +142,7 @@ func (o *batch) deletions(ctx context.Context, s *ledger.State, done uint64) err
 		}
 		first = false
 		for _, kind := range [...]ledger.Type{ledger.TaskDeleted, ledger.TaskExpired} {
-			err := f.Each(`"type":"`+string(kind)+`"`, 0, func(p ledger.Placed) error {
+			err := f.Each(eventlog.WithField("type", kind), 0, func(p ledger.Placed) error {
 				if p.Event.Type != kind || s.TaskByID(*p.Event.Task).Visible() {
 					return nil
 				}

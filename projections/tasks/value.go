@@ -1,10 +1,10 @@
 package tasks
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
@@ -38,10 +38,5 @@ func whole(s *ledger.State, t *task.Task) (value []byte, err error) {
 	return value, err
 }
 
-func encode(v *task.View) ([]byte, error) {
-	var text bytes.Buffer
-	out := json.NewEncoder(&text)
-	out.SetEscapeHTML(false) // which would make six bytes of one
-	err := out.Encode(v)
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
-}
+// encode does not escape for HTML, which would make six bytes of one.
+func encode(v *task.View) ([]byte, error) { return json.MarshalWithOption(v, json.DisableHTMLEscape()) }

@@ -10,7 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +31,8 @@ var noWriteDeadline = nats.FlusherTimeout(0)
 type embedded struct {
 	cfg      Config
 	password string
+	// purgeFailed stands in for the server's health check, which only learns of a broken store from the next message.
+	purgeFailed atomic.Bool
 
 	mu     sync.Mutex
 	server *server.Server
@@ -79,6 +81,7 @@ func (e *embedded) start() error {
 	}
 	d.server, d.home = s, home
 	e.server, e.logger, e.door = s, logger, d
+	e.purgeFailed.Store(false)
 	if e.host != nil {
 		return e.listen()
 	}
@@ -130,7 +133,13 @@ func (b *Broker) Disabled() bool {
 	return e.disabled()
 }
 
-func (e *embedded) disabled() bool { return e.server == nil || e.logger.disabled.Load() }
+func (e *embedded) disabled() bool {
+	if e.server == nil || !e.server.JetStreamEnabled() || e.purgeFailed.Load() {
+		return true
+	}
+	health := e.server.Healthz(&server.HealthzOptions{Account: homeAccount, Details: true})
+	return slices.ContainsFunc(health.Errors, func(fault server.HealthzError) bool { return slices.Contains(Streams, fault.Stream) })
+}
 
 // Mend revives the embedded server if a stream has been disabled, and the disk
 // takes writes again. The log's writer would only notice that of the log.
@@ -182,8 +191,6 @@ func writable(dir string) bool {
 // serverLog passes the embedded server's warnings on to Belfry's log.
 type serverLog struct {
 	log zerolog.Logger
-	// disabled is set once the server has given up on a stream, which it only tells its log.
-	disabled atomic.Bool
 
 	mu     sync.Mutex
 	failed error
@@ -201,14 +208,7 @@ func (l *serverLog) Fatalf(format string, v ...any) {
 	l.failed = fmt.Errorf(format, v...)
 }
 
-func (l *serverLog) Errorf(format string, v ...any) {
-	text := fmt.Sprintf(format, v...)
-	if strings.Contains(strings.ToLower(text), "critical write error") || strings.Contains(text, "will be DISABLED") {
-		l.disabled.Store(true)
-	}
-	l.log.Error().Msg("NATS: " + text)
-}
-
+func (l *serverLog) Errorf(format string, v ...any)  { l.log.Error().Msgf("NATS: "+format, v...) }
 func (l *serverLog) Warnf(format string, v ...any)   { l.log.Warn().Msgf("NATS: "+format, v...) }
 func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug().Msgf("NATS: "+format, v...) }
 func (*serverLog) Debugf(string, ...any)             {}

@@ -97,7 +97,12 @@ func (b *Broker) Purge(ctx context.Context, stream, subject string, before uint6
 	if err != nil {
 		return err
 	}
-	return s.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(before))
+	err = s.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(before))
+	const storeFailed = 10051
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == storeFailed && b.Embedded() {
+		b.embedded.purgeFailed.Store(true)
+	}
+	return err
 }
 
 // FirstAfter returns the sequence of a stream's first message since a time, or zero.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	json "github.com/goccy/go-json"
+	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -105,14 +106,30 @@ func (f *Frame) Lines() iter.Seq2[task.Pos, []byte] {
 	}
 }
 
-// Each decodes, one by one, the events beyond a place whose text holds a piece.
-func (f *Frame) Each(holding string, after task.Pos, visit func(ledger.Placed) error) error {
-	piece := []byte(holding)
-	if !bytes.Contains(f.Data, piece) {
+// Prefilter is text that a line must hold to be worth decoding; the empty one
+// passes all. Other lines can hold it too, so callers still judge the decoded event.
+type Prefilter string
+
+// WithField passes the lines that have a field with a value, at any depth and in any position.
+func WithField[T ~string | ~int32 | uuid.UUID](name string, value T) Prefilter {
+	text, _ := json.MarshalWithOption(value, json.DisableHTMLEscape()) // these types always encode
+	return Prefilter(`"` + name + `":` + string(text))
+}
+
+// WithPrefix is WithField for the start of a string.
+func WithPrefix(name, prefix string) Prefilter {
+	whole := WithField(name, prefix)
+	return whole[:len(whole)-len(`"`)]
+}
+
+// Each decodes, one by one, the events beyond a place that pass a prefilter.
+func (f *Frame) Each(filter Prefilter, after task.Pos, visit func(ledger.Placed) error) error {
+	needle := []byte(filter)
+	if !bytes.Contains(f.Data, needle) {
 		return nil
 	}
 	for pos, line := range f.Lines() {
-		if pos <= after || !bytes.Contains(line, piece) {
+		if pos <= after || !bytes.Contains(line, needle) {
 			continue
 		}
 		e, err := Decode(pos, line)
@@ -126,9 +143,9 @@ func (f *Frame) Each(holding string, after task.Pos, visit func(ledger.Placed) e
 	return nil
 }
 
-// Events decodes the events whose text holds a piece; all of them when it is empty.
-func (f *Frame) Events(holding string) (events []ledger.Placed, err error) {
-	err = f.Each(holding, 0, func(p ledger.Placed) error {
+// Events decodes the events that pass a prefilter.
+func (f *Frame) Events(filter Prefilter) (events []ledger.Placed, err error) {
+	err = f.Each(filter, 0, func(p ledger.Placed) error {
 		events = append(events, p)
 		return nil
 	})

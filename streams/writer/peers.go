@@ -2,13 +2,13 @@ package writer
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
+	json "github.com/goccy/go-json"
 	"github.com/nats-io/nats.go"
 
 	"github.com/belfry/belfry/streams/broker"
