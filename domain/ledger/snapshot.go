@@ -53,13 +53,13 @@ type taskRecord struct {
 	Memo    string
 }
 
-func recordOf(t *task.Task, kin int) (r taskRecord, err error) {
+func recordOf(t *task.Task, sameTraits int) (r taskRecord, err error) {
 	r = taskRecord{
 		High: binary.BigEndian.Uint64(t.ID[:8]), Low: binary.BigEndian.Uint64(t.ID[8:]), Number: t.Number, Owner: t.Owner,
 		Version: t.Version, ScheduleVersion: t.ScheduleVersion, Deleted: t.Deleted, Internal: t.Internal,
-		Next: t.Next, Created: t.Created, Updated: t.Updated, Change: t.Change, Kin: kin,
+		Next: t.Next, Created: t.Created, Updated: t.Updated, Change: t.Change, Kin: sameTraits,
 	}
-	if kin > 0 {
+	if sameTraits > 0 {
 		r.Packed = t.Packed()
 	} else {
 		r.Text = string(t.Text())
@@ -131,20 +131,20 @@ func (s *State) WriteSnapshot(w io.Writer) error {
 	if part.Head, err = json.Marshal(head); err != nil {
 		return err
 	}
-	out, kin := gob.NewEncoder(w), map[unique.Handle[task.Traits]]int{}
+	out, firstWith := gob.NewEncoder(w), map[unique.Handle[task.Traits]]int{}
 	flush := func(force bool) bool {
 		if err == nil && (force || len(part.Tasks)+len(part.Receipts) == snapshotChunk) {
 			err = out.Encode(&part)
 			part = snapshotPart{Tasks: part.Tasks[:0], Receipts: part.Receipts[:0]}
-			clear(kin)
+			clear(firstWith)
 		}
 		return err == nil
 	}
 	flush(true)
 	for t := range s.Tasks(Filter{Hidden: true}) {
-		r, failed := recordOf(t, kin[t.TraitsHandle()])
+		r, failed := recordOf(t, firstWith[t.TraitsHandle()])
 		if r.Kin == 0 {
-			kin[t.TraitsHandle()] = len(part.Tasks) + 1
+			firstWith[t.TraitsHandle()] = len(part.Tasks) + 1
 		}
 		if part.Tasks = append(part.Tasks, r); failed != nil || !flush(false) {
 			return cmp.Or(failed, err)
@@ -160,7 +160,12 @@ func (s *State) WriteSnapshot(w io.Writer) error {
 }
 
 // ReadSnapshot restores what WriteSnapshot wrote.
-func ReadSnapshot(r io.Reader) (*State, error) {
+func ReadSnapshot(r io.Reader) (_ *State, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // as an error, it lets the caller try an older snapshot
+			err = fmt.Errorf("read snapshot: a part is incomplete: %v", cause)
+		}
+	}()
 	s, in := NewState(), gob.NewDecoder(r)
 	var chunk []*task.Task
 	var part snapshotPart

@@ -54,7 +54,12 @@ func (l Log) Replay(ctx context.Context, s *ledger.State, to uint64) error {
 }
 
 // Fold applies one frame's events, after checking its link in the hash chain.
-func Fold(s *ledger.State, f *Frame, events []ledger.Placed) error {
+func Fold(s *ledger.State, f *Frame, events []ledger.Placed) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // Apply trusts an event to have the parts that its type calls for
+			err = Damage("in message %d, an event cannot be applied: %v", f.Seq, cause)
+		}
+	}()
 	if f.IsChange() && (f.Prev != s.ChangeSeq || f.Hash != f.Chain(s.ChangeHash)) {
 		return Damage("the changes in message %d do not match their hash", f.Seq)
 	}
