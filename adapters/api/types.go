@@ -70,8 +70,8 @@ type Occurrences struct {
 
 // Why is what happened to a task at one time.
 type Why struct {
-	Status string  `json:"status" doc:"A run's status, or not_due, excluded, scheduled or expired."`
-	Reason string  `json:"reason" doc:"One sentence."`
+	Status string `json:"status" doc:"A run's status, or not_due, excluded, scheduled or expired."`
+	task.Explanation
 	Run    *Run    `json:"run,omitempty" doc:"The run, if there was one."`
 	Events []Event `json:"events" nullable:"false" doc:"The events that the answer rests on."`
 }

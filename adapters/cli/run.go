@@ -127,7 +127,7 @@ func outcome(r api.Run) string {
 	case r.Attempt > 1:
 		text += " on attempt " + strconv.Itoa(r.Attempt)
 	}
-	return because(text, r.Reason)
+	return because(text, r.LocalReason(when))
 }
 
 func attemptOutcome(a task.AttemptView) string {
@@ -135,7 +135,7 @@ func attemptOutcome(a task.AttemptView) string {
 	if d := took(a.StartedAt, a.FinishedAt); d != "" {
 		text += " after " + d
 	}
-	return because(text, a.Reason)
+	return because(text, a.LocalReason(when))
 }
 
 func because(text, reason string) string {

@@ -27,7 +27,7 @@ func (c *whyCommand) Run(ctx context.Context, server *client.Client) error {
 		return err
 	}
 	return c.show(why, func() {
-		say("%s", why.Reason)
+		say("%s", why.LocalReason(when))
 		if why.Run != nil && why.Run.Status.Failure() {
 			say("Read its output with: belfry logs %s", why.Run.ID)
 		}

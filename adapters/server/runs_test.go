@@ -154,7 +154,7 @@ func TestNotifyAndMetrics(t *testing.T) {
 		}
 		return told == 200
 	})
-	if n := len(r.seen("/pager")); n > 5 || notice.Events[0].Reason != "HTTP status 500" || len(all[api.Task](s.Client, "/v1/tasks?limit=1000")) != 200 {
+	if n := len(r.seen("/pager")); n > 5 || notice.Events[0].Reason.String() != "HTTP status 500" || len(all[api.Task](s.Client, "/v1/tasks?limit=1000")) != 200 {
 		t.Errorf("%d notices, the last %+v", n, notice)
 	}
 	metrics := s.Must(200, "GET", "/metrics", "")

@@ -1,42 +1,27 @@
 package dispatch
 
 import (
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
-// A wait names the limit that holds a run back.
-type wait string
-
-const (
-	queuePaused wait = "queue paused"
-	queueFull   wait = "concurrency"
-	queueRate   wait = "rate"
-	queueClosed wait = "not an owner"
-	unserved    wait = "no executor"
-	noSlot      wait = "no slot"
-	ownerRate   wait = "call rate"
-	ownerBudget wait = "log budget"
-	ownerShare  wait = "owner's share"
-	hostShare   wait = "host's share"
-)
-
-// holdUp is the latest wait of a route, a share or a lane.
-type holdUp struct {
-	why wait
+// lastWait is the latest wait of a route, a share or a lane.
+type lastWait struct {
+	why reason.Code
 	at  task.Instant
 }
 
 // heldBy notes a wait, and reports whether there is one.
-func (d *Dispatcher) heldBy(latest *holdUp, why wait) bool {
+func (d *Dispatcher) heldBy(latest *lastWait, why reason.Code) bool {
 	if why != "" {
-		*latest = holdUp{why, d.tx.Now}
+		*latest = lastWait{why, d.tx.Now}
 	}
 	return why != ""
 }
 
 // admit returns the executor to whose slots a run of the task would be charged,
 // or else what it has to wait for.
-func (d *Dispatcher) admit(l *lane, t *task.Task) (*executor, wait) {
+func (d *Dispatcher) admit(l *lane, t *task.Task) (*executor, reason.Code) {
 	key := l.share.route.key
 	room, slots, why := d.routeRoom(key)
 	if why == "" {
@@ -54,18 +39,22 @@ func (d *Dispatcher) admit(l *lane, t *task.Task) (*executor, wait) {
 // capacity is the slots of the executors that serve a route.
 type capacity struct{ all, free int }
 
-func (d *Dispatcher) routeRoom(key task.Route) (room *executor, slots capacity, why wait) {
+func (d *Dispatcher) routeRoom(key task.Route) (room *executor, slots capacity, why reason.Code) {
 	if q := d.tx.Queue(key.Queue); q != nil {
 		switch use := d.queueUse(key.Queue); {
 		case q.Paused:
-			return nil, slots, queuePaused
+			return nil, slots, reason.QueuePaused
 		case q.Concurrency > 0 && use.flying >= q.Concurrency:
-			return nil, slots, queueFull
+			return nil, slots, reason.QueueConcurrency
 		case !d.hasToken(use, q.Rate):
-			return nil, slots, queueRate
+			return nil, slots, reason.QueueRate
 		}
 	}
-	why, most := unserved, 0
+	noSlot := reason.ProcessSlots
+	if key.Class == task.Requests {
+		noSlot = reason.RequestSlots
+	}
+	why, most := reason.NoExecutor, 0
 	for _, e := range d.executors {
 		if !e.serves(key, d.now) {
 			continue
@@ -82,15 +71,15 @@ func (d *Dispatcher) routeRoom(key task.Route) (room *executor, slots capacity, 
 	return room, slots, ""
 }
 
-func (d *Dispatcher) ownerWait(s *share) wait {
+func (d *Dispatcher) ownerWait(s *share) reason.Code {
 	u := d.tx.User(s.owner.id)
 	switch {
 	case !d.tx.Queue(s.route.key.Queue).Admits(u):
-		return queueClosed
+		return reason.QueueOwners
 	case !d.tx.MayStart(u.ID):
-		return ownerBudget
+		return reason.OwnerLogBytes
 	case !d.hasToken(&s.owner.rate, u.Limits().CallRate):
-		return ownerRate
+		return reason.OwnerRate
 	}
 	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/belfry/belfry/domain/due"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -95,7 +96,7 @@ func TakeOver(tx *ledger.Tx, occurrences Occurrences, uptime func() time.Duratio
 	}
 	if solo {
 		for _, e := range d.executors {
-			d.lose(e, "the server stopped while it was running, so its result is unknown")
+			d.lose(e, reason.ServerStopped)
 		}
 	}
 	return d
@@ -157,7 +158,7 @@ func (d *Dispatcher) observe(e *ledger.Event, old, t *task.Task) {
 
 // Advance does what the time and the commands just decided call for. It returns
 // how long the writer may sleep. With a stall, which says why, it begins no new work.
-func (d *Dispatcher) Advance(stall string) time.Duration {
+func (d *Dispatcher) Advance(stall reason.Code) time.Duration {
 	d.now, d.sleep = d.uptime(), maxSleep
 	d.expireLeases()
 	d.expireOffers()
@@ -194,14 +195,14 @@ func (d *Dispatcher) Advance(stall string) time.Duration {
 	return d.sleep
 }
 
-func (d *Dispatcher) noteStall(reason string) {
-	if reason != "" && !d.stalled {
-		d.tx.Stall = ledger.Stall{Span: task.Span{From: d.tx.Now}, Reason: reason}
+func (d *Dispatcher) noteStall(stall reason.Code) {
+	if stall != "" && !d.stalled {
+		d.tx.Stall = ledger.Stall{Span: task.Span{From: d.tx.Now}, Code: stall}
 	}
-	if reason != "" || d.stalled {
+	if stall != "" || d.stalled {
 		d.tx.Stall.To = d.tx.Now
 	}
-	d.stalled = reason != ""
+	d.stalled = stall != ""
 }
 
 func (d *Dispatcher) wakeIn(wait time.Duration) { d.sleep = max(min(d.sleep, wait), 0) }

@@ -127,7 +127,7 @@ func TestHangingCallsNeverStopAHealthyTask(t *testing.T) {
 			}
 			for call := range w.state.Tasks(ledger.Filter{Open: true}) {
 				why := w.d.waits(call, call.Open[0])
-				if call.Open[0].Waiting() && (!strings.Contains(why, "--max-requests") || strings.HasPrefix(why, "0 ")) {
+				if call.Open[0].Waiting() && (!strings.Contains(why.String(), "--max-requests") || strings.HasPrefix(why.String(), "0 ")) {
 					t.Fatalf("a call that waits says: %s", why)
 				}
 			}
@@ -158,7 +158,7 @@ func TestBusyMemberWritesNoMoreThanTheirBudget(t *testing.T) {
 	if written > limit+limit/10 || written < limit/2 || *starts != 361 {
 		t.Errorf("the member wrote %d bytes, and the healthy task started %d times", written, *starts)
 	}
-	if why := w.d.Inspect(&ledger.Inspect{Task: w.task("member7").ID}).Waits; why != "its owner has used up max_log_bytes" {
+	if why := w.d.Inspect(&ledger.Inspect{Task: w.task("member7").ID}).Waits; why.String() != "its owner has used up max_log_bytes" {
 		t.Errorf("a held task says %q", why)
 	}
 	w.pass(&ledger.UpdateUser{ID: member, MaxLogBytes: new(int64(1 << 30))})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -29,7 +30,7 @@ type flight struct {
 	reserved bool
 	expires  time.Duration
 	// delay is what the run had waited for when it was offered.
-	delay string
+	delay *task.Reason
 }
 
 type executor struct {
@@ -155,7 +156,7 @@ func (d *Dispatcher) expireOffers() {
 }
 
 func (d *Dispatcher) passOnCancel(r *task.Run) {
-	if f := d.flights[r.ID]; r.Cancel != "" && f != nil && f.running {
+	if f := d.flights[r.ID]; r.Cancel != nil && f != nil && f.running {
 		f.executor.cancels = append(f.executor.cancels, f.Ticket)
 		orders := d.ordersFor(f.executor)
 		orders.Cancel = append(orders.Cancel, f.Ticket)
@@ -197,7 +198,7 @@ func (d *Dispatcher) Update(u *protocol.Update) *protocol.Orders {
 		}
 	}
 	if u.Leaving {
-		d.lose(e, "its executor stopped without knowing its result")
+		d.lose(e, reason.ExecutorLeft)
 	}
 	orders.Cancel = slices.Clone(e.cancels) // in case the first word was lost
 	return orders
@@ -234,13 +235,13 @@ func (d *Dispatcher) claim(e *executor, ticket protocol.Ticket) (g protocol.Gran
 func (d *Dispatcher) expireLeases() {
 	for _, e := range d.executors {
 		if !e.Local && d.now-e.heard > protocol.Lease+leaseMargin {
-			d.lose(e, "its executor fell silent, so its result is unknown")
+			d.lose(e, reason.ExecutorSilent)
 		}
 	}
 }
 
 // lose forgets an executor, and records what it was running as lost.
-func (d *Dispatcher) lose(e *executor, reason string) {
+func (d *Dispatcher) lose(e *executor, why reason.Code) {
 	var held []*flight
 	for _, f := range d.flights {
 		if f.executor == e {
@@ -250,7 +251,7 @@ func (d *Dispatcher) lose(e *executor, reason string) {
 	slices.SortFunc(held, func(a, b *flight) int { return bytes.Compare(a.Run[:], b.Run[:]) })
 	for _, f := range held {
 		d.withdraw(f)
-		d.end(protocol.Result{Ticket: f.Ticket, Ending: task.Ending{Status: task.Lost, Reason: reason}}, e)
+		d.end(protocol.Result{Ticket: f.Ticket, Ending: task.Ending{Status: task.Lost, Reason: task.Because(why)}}, e)
 	}
 	delete(d.executors, e.ID)
 }

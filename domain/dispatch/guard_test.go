@@ -58,13 +58,13 @@ func TestLongReasonsNeverOutgrowAnEvent(t *testing.T) {
 	w := newWorld(t, 1, time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC))
 	reason := "lookup " + strings.Repeat("\x01é", 20_000) + ": no such host"
 	w.behave = func(protocol.Grant) (time.Duration, protocol.Result) {
-		return 0, protocol.Result{Ending: task.Ending{Status: task.Failed, Reason: reason, Dir: reason}, Body: reason}
+		return 0, protocol.Result{Ending: task.Ending{Status: task.Failed, Reason: task.FreeText(reason), Dir: reason}, Body: reason}
 	}
 	w.boot()
 	w.pass(must(w.put("a", `{"schedule": {"at": "2027-01-04"}, "retry": {"max_attempts": 100, "backoff": "1ms", "max_backoff": "1ms"}}`)))
 	w.wait(time.Second)
 	last := w.task("a").Last
-	if last.Attempt != 100 || !strings.HasPrefix(last.Reason, "lookup ") || !strings.HasSuffix(last.Reason, "é: no such host") {
+	if last.Attempt != 100 || !strings.HasPrefix(last.Reason.String(), "lookup ") || !strings.HasSuffix(last.Reason.String(), "é: no such host") {
 		t.Errorf("it ended after %d attempts with %q", last.Attempt, last.Reason)
 	}
 }

@@ -15,14 +15,14 @@ type (
 	route struct {
 		key    task.Route
 		owners ring[account.ID, share]
-		held   holdUp
+		held   lastWait
 	}
 	share struct {
 		route  *route
 		owner  *owner
 		lanes  ring[string, lane]
 		flying int
-		held   holdUp
+		held   lastWait
 	}
 	lane struct {
 		share  *share
@@ -30,7 +30,7 @@ type (
 		host   *host
 		ready  due.Queue
 		flying int
-		held   holdUp
+		held   lastWait
 	}
 )
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -101,7 +102,7 @@ func (s *story) step(line string) {
 	case "restart":
 		s.boot()
 	case "disk":
-		s.stall = map[string]string{"full": "the server's disk was full"}[rest]
+		s.stall = map[string]reason.Code{"full": reason.DiskFull}[rest]
 	case "member":
 		s.do(addMember())
 	case "restore":
@@ -229,8 +230,8 @@ func (s *story) tell(p ledger.Placed) {
 		s.say("%s %s is now version %d", at, s.names[*e.Task], e.Saved.Version)
 	case e.Actor == "belfry":
 		s.say("%s %s %s: %s", at, e.Type, s.names[*e.Task], e.Reason)
-	case e.Type == ledger.RunStarted && r.Trigger == task.OnSchedule && r.Delay != "" && len(r.Attempts) == 1:
-		s.say("%s %s starts late: %s", at, s.title(*e.Task, r), r.Delay)
+	case e.Type == ledger.RunStarted && r.Trigger == task.OnSchedule && r.Delay != nil && len(r.Attempts) == 1:
+		s.say("%s %s starts late: %s", at, s.title(*e.Task, r), r.Delay.ExplainPast().Reason)
 	case e.Type == ledger.Realigned:
 		s.say("%s %s is next due at %s", at, s.names[*e.Task], s.brief(e.Clock.Next))
 	case e.Type == ledger.RunStarted:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -86,7 +87,7 @@ func (d *Dispatcher) open(c calls, key task.Route) (n int) {
 
 // shareWait lets a host hold only as many slots as its owner could still take
 // after it, so some are always left for the owner's other hosts. t may be nil.
-func (d *Dispatcher) shareWait(l *lane, t *task.Task, slots capacity) wait {
+func (d *Dispatcher) shareWait(l *lane, t *task.Task, slots capacity) reason.Code {
 	key := l.share.route.key
 	ofOwner, ofHost := d.open(l.share.owner.calls, key), d.open(l.host.calls, key)
 	room := slots.free - ofOwner/trustedSlots
@@ -96,9 +97,9 @@ func (d *Dispatcher) shareWait(l *lane, t *task.Task, slots capacity) wait {
 	proven := t != nil && t.Last.Status == task.Succeeded
 	switch {
 	case ofHost > 0 && ofHost >= room:
-		return hostShare
+		return reason.HostShare
 	case room <= 0, room <= slots.all/provenReserve && ofOwner > 0 && !proven:
-		return ownerShare
+		return reason.OwnerShare
 	}
 	return ""
 }

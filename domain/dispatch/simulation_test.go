@@ -12,6 +12,7 @@ import (
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -84,7 +85,7 @@ func (s *simulation) attempt(g protocol.Grant) (time.Duration, protocol.Result) 
 	if s.calm {
 		ending.Status = task.Succeeded
 	} else if s.large && ending.Status == task.Failed {
-		ending.Reason = strings.Repeat("<\x00", 50_000)
+		ending.Reason = task.FreeText(strings.Repeat("<\x00", 50_000))
 	}
 	return pick(s.world, 0, time.Second, 3*time.Second, 20*time.Second), protocol.Result{Ending: ending}
 }
@@ -222,7 +223,7 @@ func (s *simulation) mishap() {
 		w.boot()
 	case 2, 3:
 		w.slow, w.mute = w.random.IntN(3) == 0, !w.self.Local && w.random.IntN(3) == 0
-		w.stall = pick(w, "", "", "", "the server's disk was full")
+		w.stall = pick(w, "", "", "", reason.DiskFull)
 	case 4:
 		s.restoreAndRelease()
 	case 5:

@@ -15,6 +15,7 @@ import (
 	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/projections/occurrences"
 	"github.com/belfry/belfry/streams/eventlog"
@@ -47,7 +48,7 @@ type world struct {
 	// mute executors say nothing, though their jobs go on. Slow ones claim only when told to.
 	mute, slow bool
 	// stall, when set, is why the writer may start nothing.
-	stall  string
+	stall  reason.Code
 	offers []protocol.Ticket
 	jobs   []job
 	// behave decides how long an attempt takes and how it ends.

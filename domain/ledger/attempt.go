@@ -19,7 +19,7 @@ func (tx *Tx) Offer(t *task.Task, r *task.Run) {
 // Start decides an executor's claim. It is the one place where an attempt
 // begins, and it looks at the task as it is now, so any change decided before
 // it wins. delay is what the run has waited for, if that is worth recording.
-func (tx *Tx) Start(ticket protocol.Ticket, executor, delay string) (protocol.Grant, bool) {
+func (tx *Tx) Start(ticket protocol.Ticket, executor string, delay *task.Reason) (protocol.Grant, bool) {
 	t := tx.Task(task.NumberIn(ticket.Run))
 	r := t.RunByID(ticket.Run)
 	if r == nil || tx.Restored {
@@ -29,7 +29,8 @@ func (tx *Tx) Start(ticket protocol.Ticket, executor, delay string) (protocol.Gr
 		// The executor never heard the answer. It does not claim what it has begun.
 		g, err := tx.Grant(t, r, ticket.Attempt)
 		if err != nil {
-			tx.End(protocol.Result{Ticket: ticket, Ending: task.Ending{Status: task.Failed, Reason: problem.From(err).Message}}, executor)
+			ending := task.Ending{Status: task.Failed, Reason: task.FreeText(problem.From(err).Message)}
+			tx.End(protocol.Result{Ticket: ticket, Ending: ending}, executor)
 		}
 		return g, err == nil
 	}
@@ -39,7 +40,7 @@ func (tx *Tx) Start(ticket protocol.Ticket, executor, delay string) (protocol.Gr
 	}
 	g, err := tx.Grant(t, r, ticket.Attempt)
 	if err != nil {
-		tx.finish(t, &Event{Run: r.Ended(task.Failed, problem.From(err).Message)})
+		tx.finish(t, &Event{Run: r.Ended(task.Failed, task.FreeText(problem.From(err).Message))})
 		return protocol.Grant{}, false
 	}
 	e := &Event{Type: RunStarted, Run: r.Spanning(0, 1), Rest: tx.restOf(t, r)}
@@ -49,7 +50,7 @@ func (tx *Tx) Start(ticket protocol.Ticket, executor, delay string) (protocol.Gr
 	if r.Fresh() {
 		e.Run.Delay = cmp.Or(r.Delay, delay)
 	}
-	e.Run.Status, e.Run.Reason, e.Run.NotBefore = task.Running, "", 0
+	e.Run.Status, e.Run.Reason, e.Run.NotBefore = task.Running, nil, 0
 	e.Run.Attempts = append(slices.Clip(r.Attempts), task.Attempt{Executor: executor, Version: t.Version, JarDigest: g.JarDigest, Started: tx.Now})
 	tx.emit(t, e)
 	return g, true
@@ -97,7 +98,7 @@ func (tx *Tx) End(f protocol.Result, executor string) {
 	r.Attempts = slices.Clone(r.Attempts)
 	a := &r.Attempts[f.Attempt-1]
 	a.Ending, a.Finished = f.Ending, max(a.Started, tx.Now.Add(-f.Ago))
-	if r.Cancel != "" && f.Status == task.Cancelled {
+	if r.Cancel != nil && f.Status == task.Cancelled {
 		a.Reason = r.Cancel
 	}
 	e := &Event{Body: f.Body}
@@ -109,7 +110,7 @@ func (tx *Tx) End(f protocol.Result, executor string) {
 	switch {
 	case f.Status == task.Succeeded:
 		e.Run = r.Ended(task.Succeeded, f.Reason)
-	case r.Cancel != "":
+	case r.Cancel != nil:
 		e.Run = r.Ended(task.Cancelled, r.Cancel)
 	case !again || t.Deleted:
 		e.Run = r.Ended(f.Status, f.Reason)

@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -26,7 +27,7 @@ func (ctl *Control) decide(tx *Tx, req *Request) Outcome {
 	case Restart:
 		return tx.restart(req, t, ctl.Save)
 	case Delete:
-		return tx.change(req, tx.forgoDue(t, "the task was deleted"), &Event{Type: TaskDeleted})
+		return tx.change(req, tx.forgoDue(t, task.Because(reason.TaskDeleted)), &Event{Type: TaskDeleted})
 	case Cancel:
 		return tx.cancel(req, t, ctl.Run.ID)
 	}
@@ -64,7 +65,7 @@ func (tx *Tx) resume(req *Request, t *task.Task) Outcome {
 	switch tr := t.Traits(); {
 	case tr.Once:
 	case !t.Pause.Stopped:
-		t = tx.forgoDue(t, "")
+		t = tx.forgoDue(t, nil)
 	case t.Next != 0 && t.Next <= tx.Now:
 		e.Clock = &Clock{Cursor: tx.Now, Next: tx.after(t, tx.Now)}
 		tx.passOver(t, e, task.Gap{Span: task.Span{From: t.Next, To: tx.Now}, Waived: true})
@@ -86,9 +87,9 @@ func (tx *Tx) restart(req *Request, t *task.Task, edit *Save) Outcome {
 	}
 	t = tx.TaskByID(t.ID)
 	for _, r := range t.Open {
-		if r.Status == task.Retrying && r.Cancel == "" {
+		if r.Status == task.Retrying && r.Cancel == nil {
 			r = new(*r)
-			r.Cancel = req.Actor + " restarted the task"
+			r.Cancel = &task.Reason{Code: reason.TaskRestarted, User: req.Actor}
 			t = tx.emit(t, &Event{Type: CancelRequested, Origin: req.Origin, Run: r})
 		}
 	}
@@ -101,9 +102,9 @@ func (tx *Tx) cancel(req *Request, t *task.Task, id uuid.UUID) Outcome {
 	for _, r := range t.Open {
 		switch {
 		case !r.Status.Unfinished() || r.ID != id && (r.First == nil || *r.First != id):
-		case r.Cancel == "":
+		case r.Cancel == nil:
 			r = new(*r)
-			r.Cancel = because("cancelled by "+req.Actor, req.Reason)
+			r.Cancel = &task.Reason{Code: reason.Cancelled, User: req.Actor, Text: req.Reason}
 			o = tx.change(req, t, &Event{Type: CancelRequested, Run: r})
 			t = o.Task.Task
 		case o.Err != nil:
@@ -111,20 +112,4 @@ func (tx *Tx) cancel(req *Request, t *task.Task, id uuid.UUID) Outcome {
 		}
 	}
 	return o
-}
-
-func because(what, reason string) string {
-	if reason == "" {
-		return what
-	}
-	return what + " (" + reason + ")"
-}
-
-// PauseReason says in a clause who holds a task back.
-func PauseReason(p *task.Pause) string {
-	verb := "paused"
-	if p.Stopped {
-		verb = "stopped"
-	}
-	return because(p.By+" "+verb+" the task at "+p.Since.String(), p.Reason)
 }

@@ -1,10 +1,10 @@
 package ledger
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -61,14 +61,14 @@ func (s *State) PastCount(t *task.Task, at task.Instant) bool {
 
 // forgo records one outcome for all of a task's due times up to limit. It
 // returns nil if that was the end of a hidden task.
-func (tx *Tx) forgo(t *task.Task, limit task.Instant, status task.RunStatus, reason string) *task.Task {
+func (tx *Tx) forgo(t *task.Task, limit task.Instant, status task.RunStatus, why *task.Reason) *task.Task {
 	for t != nil {
 		t = tx.stepOver(t)
 		last, count := tx.Owed(t, t.Timeline.Reach(t.Next, limit))
 		if count == 0 {
 			break
 		}
-		r := t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(last, count).Ended(status, reason)
+		r := t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(last, count).Ended(status, why)
 		e := &Event{Run: r, Clock: &Clock{Cursor: last, Next: tx.after(t, last)}}
 		if status == task.Missed {
 			e.Troubles = troubles(t, task.TroubleMissed)
@@ -80,14 +80,14 @@ func (tx *Tx) forgo(t *task.Task, limit task.Instant, status task.RunStatus, rea
 
 // forgoDue closes the books of a schedule before a change: whatever has come
 // due and has no run is skipped, for the pause if there is one.
-func (tx *Tx) forgoDue(t *task.Task, reason string) *task.Task {
+func (tx *Tx) forgoDue(t *task.Task, why *task.Reason) *task.Task {
 	if t.Pause != nil {
 		if t.Pause.Stopped {
 			return t
 		}
-		reason = PauseReason(t.Pause)
+		why = t.Pause.Why()
 	}
-	return tx.forgo(t, tx.Now, task.Skipped, reason)
+	return tx.forgo(t, tx.Now, task.Skipped, why)
 }
 
 // Fire turns the due times of a task whose Due has come into runs or recorded
@@ -114,7 +114,7 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 	if behind {
 		trigger = task.CaughtUp
 	}
-	if delay != "" || t.Next <= tx.SkipUntil {
+	if delay != nil || t.Next <= tx.SkipUntil {
 		t = tx.catchUp(t, &tr, delay)
 		if !t.DueBy(tx.Now) {
 			return nil
@@ -138,7 +138,7 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 		}
 	}
 	if n := len(t.Open); n >= singleRuns || n > 0 && !tx.hasRoom(t.Owner, objectBytes) {
-		if last := t.Open[n-1]; last.Fresh() && last.Trigger.Scheduled() && last.Cancel == "" && t.Continues(last) {
+		if last := t.Open[n-1]; last.Fresh() && last.Trigger.Scheduled() && last.Cancel == nil && t.Continues(last) {
 			tx.emit(t, &Event{Type: RunAmended, Run: last.Spanning(clock.Cursor, last.Times()+count), Clock: clock})
 			return nil
 		}
@@ -153,97 +153,95 @@ func (tx *Tx) Fire(t *task.Task, offer bool) *task.Run {
 	return nil
 }
 
-// delay says why a due time is only being looked at now, or "" if it is on
+// delay says why a due time is only being looked at now, or nil if it is on
 // time. behind is set when times passed while nothing could start.
-func (tx *Tx) delay(t *task.Task, following task.Instant) (why string, behind bool) {
+func (tx *Tx) delay(t *task.Task, following task.Instant) (why *task.Reason, behind bool) {
 	late, tr := tx.Now.Sub(t.Next), t.Traits()
 	switch {
 	case tr.Once && t.Next < t.Updated && t.Updated <= tx.Now:
 		if late < time.Second {
-			return "", false
+			return nil, false
 		}
-		return "the task was saved or resumed after that time, at " + t.Updated.String(), false
+		return &task.Reason{Code: reason.SavedLate, At: t.Updated}, false
 	case t.Next <= tx.Outage.To && tx.Outage.From != 0 && t.Updated <= tx.Outage.To && tx.Outage.To <= tx.Now:
-		return fmt.Sprintf("the server was down from %s to %s", min(tx.Outage.From, t.Next), tx.Outage.To), true
+		return &task.Reason{Code: reason.ServerDown, At: min(tx.Outage.From, t.Next), Until: tx.Outage.To}, true
 	case following != 0 && following <= tx.Now, late >= task.LateAfter, tr.Window != 0 && late > max(tr.Window, time.Second):
-		return tx.holdUp(t), true
+		return tx.delayCause(t), true
 	}
-	return "", false
+	return nil, false
 }
 
-// holdUp names what kept the running scheduler from a task's due time.
-func (tx *Tx) holdUp(t *task.Task) string {
+// delayCause names what kept the running scheduler from a task's due time.
+func (tx *Tx) delayCause(t *task.Task) *task.Reason {
 	switch budget := tx.budgets[t.Owner]; {
 	case t.Next <= tx.Jump.To:
-		return fmt.Sprintf("the clock jumped from %s to %s", tx.Jump.From, tx.Jump.To)
+		return &task.Reason{Code: reason.ClockJumped, At: tx.Jump.From, Until: tx.Jump.To}
 	case t.Next <= tx.Stall.To:
-		return fmt.Sprintf("%s from %s to %s", tx.Stall.Reason, tx.Stall.From, tx.Stall.To)
+		return &task.Reason{Code: tx.Stall.Code, At: tx.Stall.From, Until: tx.Stall.To}
 	case budget != nil && t.Next <= budget.heldAt:
-		return fmt.Sprintf("its owner had used up max_log_bytes until %s", tx.Now)
+		return &task.Reason{Code: reason.OwnerLogBytes, Until: tx.Now}
 	}
-	return fmt.Sprintf("the scheduler was suspended or overloaded until %s", tx.Now)
+	return &task.Reason{Code: reason.Overloaded, Until: tx.Now}
 }
 
 // catchUp records the due times that the task's policy gives up.
-func (tx *Tx) catchUp(t *task.Task, tr *task.Traits, delay string) *task.Task {
+func (tx *Tx) catchUp(t *task.Task, tr *task.Traits, delay *task.Reason) *task.Task {
 	if t.Internal {
 		return t // a notice is sent however late, also after a restore
 	}
 	if t.Updated <= tx.SkipUntil || !tr.Once {
-		t = tx.forgo(t, tx.SkipUntil, task.Skipped, skippedAfterRestore)
+		t = tx.forgo(t, tx.SkipUntil, task.Skipped, task.Because(reason.RestoreSkipped))
 	}
 	var limit task.Instant
-	var policy string
+	var policy reason.Code
 	if tr.Window != 0 {
-		limit, policy = tx.Now.Add(-tr.Window)-1, "it is older than catch_up_window"
+		limit, policy = tx.Now.Add(-tr.Window)-1, reason.CatchUpWindow
 	}
 	switch last, _ := tx.Owed(t, tx.Now); {
 	case tr.CatchUp == task.CatchUpLatest && last > t.Next && last-1 > limit:
-		limit, policy = last-1, "catch_up runs only the latest time"
+		limit, policy = last-1, reason.CatchUpLatest
 	case tr.CatchUp == task.CatchUpNone && (!tr.Once || t.Next >= t.Updated) && tx.Now.Add(-task.LateAfter) > limit:
-		limit, policy = tx.Now.Add(-task.LateAfter), "catch_up is none"
+		limit, policy = tx.Now.Add(-task.LateAfter), reason.CatchUpNone
 	}
-	if policy == "" || delay == "" {
+	if policy == "" || delay == nil {
 		return t
 	}
-	return tx.forgo(t, limit, task.Missed, delay+", and "+policy)
+	return tx.forgo(t, limit, task.Missed, &task.Reason{Code: policy, Cause: delay.Code, At: delay.At, Until: delay.Until})
 }
-
-const skippedAfterRestore = "after a restore, an admin chose to skip the times since the backup"
 
 // skipOverlap adds due times to the range that the same run has made the task skip, or starts one.
 func (tx *Tx) skipOverlap(t *task.Task, clock *Clock, count int64) {
 	e := &Event{Type: RunAmended, Clock: clock, Troubles: troubles(t, task.TroubleMissed)}
-	reason := overlapReason(t.Blocker())
-	e.Run = t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(clock.Cursor, count).Ended(task.Skipped, reason)
+	why := overlapReason(t.Blocker())
+	e.Run = t.NewRun(task.OnSchedule, t.Next, t.Next).Spanning(clock.Cursor, count).Ended(task.Skipped, why)
 	for _, r := range t.Open {
-		if r.Status == task.Skipped && r.Reason == reason && t.Continues(r) {
+		if r.Status == task.Skipped && *r.Reason == *why && t.Continues(r) {
 			e.Run = r.Spanning(clock.Cursor, r.Times()+count)
 		}
 	}
 	tx.emit(t, e)
 }
 
-func overlapReason(blocker *task.Run) string {
-	which, doing := "the previous run, due at "+blocker.At.String()+",", "was still going"
+func overlapReason(blocker *task.Run) *task.Reason {
+	why := &task.Reason{Code: reason.OverlapRunning, Cause: reason.PreviousRun, At: blocker.At}
 	switch blocker.Trigger {
 	case task.Manual:
-		which = "the manual run at " + blocker.At.String()
+		why.Cause = reason.ManualRun
 	case task.Backfill:
-		which = "the backfill run for " + blocker.At.String()
+		why.Cause = reason.BackfillRun
 	}
 	if blocker.Status == task.Queued {
-		doing = "was still waiting to start"
+		why.Code = reason.OverlapQueued
 	}
-	return which + " " + doing + ", and overlap is skip"
+	return why
 }
 
 // replace tells the task's scheduled runs to stop. The new one waits until they have.
 func (tx *Tx) replace(t *task.Task) *task.Task {
 	for _, r := range t.Open {
-		if r.Status.Unfinished() && r.Cancel == "" && (r.Trigger == task.OnSchedule || r.Status != task.Queued) {
+		if r.Status.Unfinished() && r.Cancel == nil && (r.Trigger == task.OnSchedule || r.Status != task.Queued) {
 			r = new(*r)
-			r.Cancel = "the run due at " + t.Next.String() + " replaced it"
+			r.Cancel = &task.Reason{Code: reason.Replaced, At: t.Next}
 			t = tx.emit(t, &Event{Type: RunAmended, Run: r})
 		}
 	}
@@ -265,15 +263,15 @@ func (tx *Tx) Recheck(t *task.Task) {
 		return
 	}
 	handled := max(t.Cursor, t.Next.Add(-widestShift))
-	reason := "the rules of its time zone changed"
+	why := "the rules of its time zone changed"
 	if counted {
-		handled, reason = max(t.Cursor, min(handled, tx.Now)), "this release reads its schedule or its time zone differently"
+		handled, why = max(t.Cursor, min(handled, tx.Now)), "this release reads its schedule or its time zone differently"
 	}
 	if c := tx.Calendar(tr.Calendar); c != nil {
 		handled = max(handled, min(c.Edited, t.Next-1)) // a withdrawn holiday brings back no time that had passed
 	}
 	next := task.Found(plan.Next(handled.Time()))
 	if next != t.Next && next != 0 {
-		tx.emit(t, &Event{Type: TaskRescheduled, Origin: System(reason), Clock: &Clock{t.Cursor, next, plan.Memo()}})
+		tx.emit(t, &Event{Type: TaskRescheduled, Origin: System(why), Clock: &Clock{t.Cursor, next, plan.Memo()}})
 	}
 }

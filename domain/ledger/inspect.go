@@ -23,7 +23,7 @@ func (*Inspect) Target() Target { return Target{} }
 type Report struct {
 	Exists    bool          `json:",omitempty"`
 	Number    uint64        `json:",omitempty"` // of the task that exists
-	Waits     string        `json:",omitempty"`
+	Waits     *task.Reason  `json:",omitempty"`
 	Executors []ExecutorUse `json:",omitempty"`
 	Routes    []RouteUse    `json:",omitempty"`
 }

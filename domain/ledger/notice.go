@@ -9,6 +9,7 @@ import (
 	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
@@ -36,14 +37,16 @@ type NoticeBody struct {
 
 // NoticeEvent is one piece of trouble.
 type NoticeEvent struct {
-	Type        task.Trouble   `json:"type"`
-	TaskID      string         `json:"task_id"`
-	TaskName    string         `json:"task_name,omitempty"`
-	RunID       string         `json:"run_id"`
-	Status      task.RunStatus `json:"status"`
-	Reason      string         `json:"reason,omitempty"`
-	ScheduledAt time.Time      `json:"scheduled_at"`
-	Count       int64          `json:"count,omitempty"`
+	Type     task.Trouble   `json:"type"`
+	TaskID   string         `json:"task_id"`
+	TaskName string         `json:"task_name,omitempty"`
+	RunID    string         `json:"run_id"`
+	Status   task.RunStatus `json:"status"`
+	// Reason is worded, and ReasonCode set, only when the notice is sent: the state holds no wording.
+	Reason      *task.Reason `json:"reason,omitempty"`
+	ReasonCode  reason.Code  `json:"reason_code,omitempty"`
+	ScheduledAt time.Time    `json:"scheduled_at"`
+	Count       int64        `json:"count,omitempty"`
 }
 
 // troubles returns the trouble as a list, if the task asks to be told of it.
@@ -64,7 +67,10 @@ func (s *State) note(t *task.Task, e *Event) {
 	for _, trouble := range e.Troubles {
 		n.Body.Counts[trouble]++
 		if r := e.Run; len(n.Body.Events) < noticeExamples {
-			n.Body.Events = append(n.Body.Events, NoticeEvent{trouble, t.ID.String(), t.Name(), r.ID.String(), r.Status, r.Reason, r.At.Time(), r.Count})
+			n.Body.Events = append(n.Body.Events, NoticeEvent{
+				Type: trouble, TaskID: t.ID.String(), TaskName: t.Name(), RunID: r.ID.String(),
+				Status: r.Status, Reason: r.Reason, ScheduledAt: r.At.Time(), Count: r.Count,
+			})
 		}
 	}
 	s.notices.Set(key, &n)
@@ -92,8 +98,10 @@ func (tx *Tx) SendNotice(key string) {
 		return
 	}
 	told := NoticeBody{Counts: n.Body.Counts, Events: slices.Clone(n.Body.Events)}
-	for i := range told.Events {
-		told.Events[i].Reason = task.ClipReason(told.Events[i].Reason) // older formats had no bound
+	for i, e := range told.Events {
+		why := e.Reason.Explain()
+		told.Events[i].Reason = task.FreeText(task.ClipReason(why.Reason)) // older formats had no bound
+		told.Events[i].ReasonCode = why.ReasonCode
 	}
 	body, _ := json.MarshalWithOption(told, json.DisableHTMLEscape())
 	spec := task.Spec{

@@ -66,7 +66,7 @@ func reopen(t *task.Task, ended *task.Run, record task.Pos) (*task.Run, error) {
 		return nil, problem.New(problem.Conflict, "the run has been retried already")
 	}
 	r := new(*ended)
-	r.Status, r.Reason, r.Cancel, r.Reopened, r.Base, r.Late = task.Queued, "", "", true, len(r.Attempts), true
+	r.Status, r.Reason, r.Cancel, r.Reopened, r.Base, r.Late = task.Queued, nil, nil, true, len(r.Attempts), true
 	r.Attempts = slices.Clone(r.Attempts)
 	if n := len(r.Attempts); n > 0 && r.Attempts[n-1].Record == 0 {
 		r.Attempts[n-1].Record = record

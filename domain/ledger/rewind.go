@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -65,14 +66,14 @@ func (tx *Tx) realign(t *task.Task) *task.Task {
 }
 
 func (tx *Tx) realignRun(t *task.Task, r *task.Run) *task.Task {
-	if !r.Waiting() || r.Cancel != "" {
+	if !r.Waiting() || r.Cancel != nil {
 		return t
 	}
 	tr := t.Traits()
 	moved := *r
 	switch {
 	case r.Fresh() && r.Trigger.Scheduled() && r.Last() > tx.Now && !t.Internal && !tr.AfterFinish:
-		e := &Event{Run: r.Ended(task.Skipped, "the clock was set back before it started, so its time is due again"), Timeline: t.Timeline.Copy()}
+		e := &Event{Run: r.Ended(task.Skipped, task.Because(reason.DueAgain)), Timeline: t.Timeline.Copy()}
 		e.Timeline.Gaps = append(e.Timeline.Gaps, task.Gap{Span: r.Span()})
 		return tx.finish(t, e)
 	case r.Status == task.Retrying && r.Latest().Finished > tx.Now:

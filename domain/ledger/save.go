@@ -7,6 +7,7 @@ import (
 
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -105,7 +106,7 @@ func (tx *Tx) store(req *Request, s *Save, r *Receipt, t *task.Task, tr *task.Tr
 		e.Clock = &Clock{Next: t.Next, Memo: t.Plan.Memo} // nothing was due while the count was used up
 	}
 	if e.Clock != nil {
-		t = tx.forgoDue(t, "the schedule was edited before it started")
+		t = tx.forgoDue(t, task.Because(reason.ScheduleEdited))
 		if next := e.Clock.Next; !tr.Once && (s.Clock == nil || next != 0 && next <= t.Cursor) {
 			// The old schedule moved on while this one was being prepared.
 			edited := &task.Task{Definition: s.Spec, Plan: &task.Plan{Memo: e.Clock.Memo}}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -18,8 +19,8 @@ func (tx *Tx) Settle(t *task.Task) *task.Task {
 		t = tx.emit(t, e)
 	}
 	for _, r := range t.Open {
-		if status, reason := tx.overtaken(t, r); status != "" {
-			t = tx.finish(t, &Event{Run: r.Ended(status, reason)})
+		if status, why := tx.overtaken(t, r); status != "" {
+			t = tx.finish(t, &Event{Run: r.Ended(status, why)})
 		} else if at := LateAt(t, r); at != 0 && at <= tx.Now {
 			r = new(*r)
 			r.Late = true
@@ -50,24 +51,24 @@ func LateAt(t *task.Task, r *task.Run) task.Instant {
 }
 
 // overtaken gives the outcome of a waiting run that must never start.
-func (tx *Tx) overtaken(t *task.Task, r *task.Run) (task.RunStatus, string) {
+func (tx *Tx) overtaken(t *task.Task, r *task.Run) (task.RunStatus, *task.Reason) {
 	scheduled := r.Fresh() && r.Trigger.Scheduled()
 	switch {
 	case !r.Waiting():
-	case r.Cancel != "":
+	case r.Cancel != nil:
 		return task.Cancelled, r.Cancel
 	case t.Deleted:
-		return task.Cancelled, "the task was deleted"
+		return task.Cancelled, task.Because(reason.TaskDeleted)
 	case tx.SkipUntil != 0 && task.TimeIn(r.ID) < tx.SkipUntil && t.Updated <= tx.SkipUntil && !r.Reopened && !t.Internal:
-		return task.Skipped, skippedAfterRestore
+		return task.Skipped, task.Because(reason.RestoreSkipped)
 	case scheduled && t.Pause != nil && !t.Traits().Once:
-		return task.Skipped, PauseReason(t.Pause)
+		return task.Skipped, t.Pause.Why()
 	case r.Version < t.ScheduleVersion && (scheduled || r.Count > 1):
-		return task.Skipped, "the schedule was edited before it started"
+		return task.Skipped, task.Because(reason.ScheduleEdited)
 	case scheduled && t.Spent():
-		return task.Skipped, "the schedule's count was used up"
+		return task.Skipped, task.Because(reason.CountUsedUp)
 	}
-	return "", ""
+	return "", nil
 }
 
 // finish emits a run's outcome, linked into the history.
@@ -77,7 +78,7 @@ func (tx *Tx) finish(t *task.Task, e *Event) *task.Task {
 		e.Clock = &Clock{Cursor: t.Cursor, Next: tx.after(t, t.Cursor)}
 	}
 	// The times that were skipped after a restore may have run in the history that was lost.
-	if e.Timeline == nil && len(r.Attempts) == 0 && r.Trigger.Scheduled() && !r.Reopened && r.Reason != skippedAfterRestore {
+	if e.Timeline == nil && len(r.Attempts) == 0 && r.Trigger.Scheduled() && !r.Reopened && !r.Reason.Is(reason.RestoreSkipped) {
 		tx.passOver(t, e, task.Gap{Span: r.Span(), Waived: r.Status != task.Missed})
 	}
 	record := &Record{Ordinal: t.Records + 1, Prev: t.Head(), Low: max(t.Issued, r.Serial) + 1, Internal: t.Internal}

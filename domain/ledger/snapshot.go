@@ -91,6 +91,9 @@ func (r *taskRecord) task(earlier []*task.Task) (t *task.Task, err error) {
 	if r.Life != nil {
 		t.Life = new(task.Life)
 		err = json.Unmarshal(r.Life, t.Life)
+		if why := t.Last.Reason; why != nil && *why == (task.Reason{}) {
+			t.Last.Reason = nil // formats 1 and 2 wrote "" for none
+		}
 	}
 	return t, err
 }

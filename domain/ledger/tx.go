@@ -8,6 +8,7 @@ import (
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/problem"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -43,10 +44,10 @@ type Tx struct {
 	event Event
 }
 
-// Stall is a time in which no run could start, and the reason as a clause.
+// Stall is a time in which no run could start, and why.
 type Stall struct {
 	task.Span
-	Reason string
+	Code reason.Code
 }
 
 // emit logs and applies an event about t, which is nil for a new task and for

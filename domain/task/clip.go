@@ -9,12 +9,13 @@ import (
 // of its attempts, so their sum must stay well within one frame of the log.
 const (
 	maxReason = 1000
+	maxName   = 256
 	maxDir    = 8 << 10
 	// widestByte is the most that JSON makes of one byte: \u0000.
 	widestByte = 6
 )
 
-// ClipReason shortens a reason to what a run may hold.
+// ClipReason shortens a reason's text to what a run may hold.
 func ClipReason(text string) string { return Clip(text, maxReason) }
 
 // Clip cuts the middle out of text that takes more than limit bytes as JSON.
@@ -66,22 +67,36 @@ func encodedSize(r rune, size int) int {
 
 // Clipped returns the run with all its text within bounds: itself, if it is so already.
 func (r *Run) Clipped() *Run {
-	within := fits(r.Reason, maxReason)
+	within := r.Reason.fits() && r.Delay.fits() && r.Cancel.fits()
 	for i := range r.Attempts {
 		a := &r.Attempts[i]
-		within = within && fits(a.Reason, maxReason) && (a.Dir == "" || i == len(r.Attempts)-1 && fits(a.Dir, maxDir))
+		within = within && a.Reason.fits() && (a.Dir == "" || i == len(r.Attempts)-1 && fits(a.Dir, maxDir))
 	}
 	if within {
 		return r
 	}
 	clipped := *r
-	clipped.Reason, clipped.Attempts = ClipReason(r.Reason), slices.Clone(r.Attempts)
+	clipped.Reason, clipped.Delay, clipped.Cancel = r.Reason.clipped(), r.Delay.clipped(), r.Cancel.clipped()
+	clipped.Attempts = slices.Clone(r.Attempts)
 	for i := range clipped.Attempts {
 		a := &clipped.Attempts[i]
-		a.Reason, a.Dir = ClipReason(a.Reason), Clip(a.Dir, maxDir)
+		a.Reason, a.Dir = a.Reason.clipped(), Clip(a.Dir, maxDir)
 		if i < len(r.Attempts)-1 {
 			a.Dir = "" // only the latest is shown
 		}
 	}
+	return &clipped
+}
+
+func (r *Reason) fits() bool {
+	return r == nil || fits(r.Text, maxReason) && fits(r.User, maxName) && fits(r.Queue, maxName)
+}
+
+func (r *Reason) clipped() *Reason {
+	if r.fits() {
+		return r
+	}
+	clipped := *r
+	clipped.Text, clipped.User, clipped.Queue = ClipReason(r.Text), Clip(r.User, maxName), Clip(r.Queue, maxName)
 	return &clipped
 }

@@ -67,10 +67,10 @@ type Run struct {
 	First *uuid.UUID `json:"first,omitempty"`
 	// NotBefore holds it back for jitter or a retry's wait.
 	NotBefore Instant   `json:"not_before,omitempty"`
-	Reason    string    `json:"reason,omitempty"`
+	Reason    *Reason   `json:"reason,omitempty"`
 	Attempts  []Attempt `json:"attempts,omitempty"`
 	// Delay says what kept a run from being made, or from starting, on time.
-	Delay string `json:"delay,omitempty"`
+	Delay *Reason `json:"delay,omitempty"`
 	// Reopened marks a run that a user retried after it had ended, and Base
 	// counts the attempts from before, which use up no allowance.
 	Reopened bool `json:"reopened,omitempty"`
@@ -78,7 +78,7 @@ type Run struct {
 	// Forced marks a run that a user asked for during a pause, which does not hold it.
 	Forced bool `json:"forced,omitempty"`
 	// Cancel is the reason, once the run has been told to stop.
-	Cancel string `json:"cancel,omitempty"`
+	Cancel *Reason `json:"cancel,omitempty"`
 	// Late is set once its lateness has been reported.
 	Late bool `json:"late,omitempty"`
 }
@@ -98,7 +98,7 @@ type Attempt struct {
 // Ending is how an attempt ended.
 type Ending struct {
 	Status     RunStatus `json:"status,omitempty"`
-	Reason     string    `json:"reason,omitempty"`
+	Reason     *Reason   `json:"reason,omitempty"`
 	ExitCode   *int      `json:"exit_code,omitempty"`
 	StatusCode int       `json:"status_code,omitempty"`
 	Dir        string    `json:"dir,omitempty"`
@@ -152,7 +152,7 @@ func (r Run) Spanning(until Instant, count int64) *Run {
 }
 
 // Ended returns the run with its outcome.
-func (r Run) Ended(status RunStatus, reason string) *Run {
-	r.Status, r.Reason, r.NotBefore = status, reason, 0
+func (r Run) Ended(status RunStatus, why *Reason) *Run {
+	r.Status, r.Reason, r.NotBefore = status, why, 0
 	return &r
 }

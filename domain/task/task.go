@@ -108,7 +108,7 @@ type Pause struct {
 type Summary struct {
 	ID                    uuid.UUID
 	Status                RunStatus
-	Reason                string
+	Reason                *Reason `json:",omitempty"`
 	At, Started, Finished Instant
 	Attempt               int32
 	// Code is the exit code or the HTTP status, or -1.

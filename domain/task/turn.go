@@ -22,7 +22,7 @@ func (t *Task) InTurn() []*Run {
 		return nil
 	}
 	if len(t.Open) == 1 {
-		if r := t.Open[0]; r.Waiting() && r.Cancel == "" && !t.Held(r) {
+		if r := t.Open[0]; r.Waiting() && r.Cancel == nil && !t.Held(r) {
 			return t.Open
 		}
 		return nil
@@ -32,7 +32,7 @@ func (t *Task) InTurn() []*Run {
 	var first *Run // of those that go one at a time
 	for _, r := range t.Open {
 		switch {
-		case r.Status != Running && (!r.Waiting() || r.Cancel != "" || t.Held(r)):
+		case r.Status != Running && (!r.Waiting() || r.Cancel != nil || t.Held(r)):
 		case allow && (r.Trigger == OnSchedule || r.Trigger == Manual):
 			if r.Waiting() && (r.Count == 0 || len(t.Open) < MaxOpen) {
 				free = append(free, r)

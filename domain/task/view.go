@@ -40,14 +40,14 @@ func (v View) Redacted() View {
 
 // RunView is a run as every interface shows it.
 type RunView struct {
-	ID            string        `json:"id" format:"uuid" doc:"The run's id, the same for all its attempts."`
-	TaskID        string        `json:"task_id" format:"uuid" doc:"Its task."`
-	TaskName      string        `json:"task_name,omitempty" doc:"Its task's name, while the task exists."`
-	TaskVersion   uint32        `json:"task_version,omitempty" doc:"The version of the task that ran."`
-	JarDigest     string        `json:"jar_digest,omitempty" doc:"The version of the jar that ran."`
-	Trigger       Trigger       `json:"trigger,omitempty" enum:"schedule,catch_up,manual,backfill" doc:"Why the run exists."`
-	Status        RunStatus     `json:"status" enum:"queued,running,retrying,succeeded,failed,timed_out,cancelled,lost,skipped,missed" doc:"Where the run stands."`
-	Reason        string        `json:"reason,omitempty" doc:"Why it failed, waits or did not run, or that it left processes which were ended."`
+	ID          string    `json:"id" format:"uuid" doc:"The run's id, the same for all its attempts."`
+	TaskID      string    `json:"task_id" format:"uuid" doc:"Its task."`
+	TaskName    string    `json:"task_name,omitempty" doc:"Its task's name, while the task exists."`
+	TaskVersion uint32    `json:"task_version,omitempty" doc:"The version of the task that ran."`
+	JarDigest   string    `json:"jar_digest,omitempty" doc:"The version of the jar that ran."`
+	Trigger     Trigger   `json:"trigger,omitempty" enum:"schedule,catch_up,manual,backfill" doc:"Why the run exists."`
+	Status      RunStatus `json:"status" enum:"queued,running,retrying,succeeded,failed,timed_out,cancelled,lost,skipped,missed" doc:"Where the run stands."`
+	Explanation
 	ScheduledAt   time.Time     `json:"scheduled_at" doc:"Its due time."`
 	Until         time.Time     `json:"until,omitzero" required:"false" doc:"The last due time, when the run stands for a range."`
 	Count         int64         `json:"count,omitempty" doc:"How many due times the range holds."`
@@ -63,9 +63,9 @@ type RunView struct {
 
 // AttemptView is one attempt of a run.
 type AttemptView struct {
-	Attempt    int       `json:"attempt" doc:"Its number, from 1."`
-	Status     RunStatus `json:"status" doc:"How it ended, or running."`
-	Reason     string    `json:"reason,omitempty" doc:"What went wrong."`
+	Attempt int       `json:"attempt" doc:"Its number, from 1."`
+	Status  RunStatus `json:"status" doc:"How it ended, or running."`
+	Explanation
 	Executor   string    `json:"executor" doc:"Where it ran."`
 	StartedAt  time.Time `json:"started_at" doc:"When it started."`
 	FinishedAt time.Time `json:"finished_at,omitzero" required:"false" doc:"When it ended."`
@@ -96,7 +96,7 @@ func (t *Task) View() View {
 	}
 	if last := t.Last; last.Status != "" {
 		v.LastRun = &RunView{
-			ID: last.ID.String(), TaskID: v.ID, Status: last.Status, Reason: last.Reason, Attempt: int(last.Attempt),
+			ID: last.ID.String(), TaskID: v.ID, Status: last.Status, Explanation: last.Reason.Explain(), Attempt: int(last.Attempt),
 			ScheduledAt: last.At.Time(), StartedAt: last.Started.Time(), FinishedAt: last.Finished.Time(),
 		}
 		if last.Code >= 0 && v.Action.HTTP != nil {
@@ -112,7 +112,7 @@ func (t *Task) View() View {
 func (r *Run) View(taskID uuid.UUID, recorded Instant) RunView {
 	v := RunView{
 		ID: r.ID.String(), TaskID: taskID.String(), TaskVersion: r.Version, Trigger: r.Trigger, Status: r.Status,
-		Reason: r.Reason, ScheduledAt: r.At.Time(), Until: r.Until.Time(), Count: r.Count,
+		Explanation: r.Reason.Explain(), ScheduledAt: r.At.Time(), Until: r.Until.Time(), Count: r.Count,
 		FinishedAt: recorded.Time(), NextAttemptAt: r.NotBefore.Time(), Attempt: len(r.Attempts),
 	}
 	for i, a := range r.Attempts {
@@ -120,7 +120,7 @@ func (r *Run) View(taskID uuid.UUID, recorded Instant) RunView {
 			a.Status = Running
 		}
 		v.Attempts = append(v.Attempts, AttemptView{
-			Attempt: i + 1, Status: a.Status, Reason: a.Reason, Executor: a.Executor, StartedAt: a.Started.Time(),
+			Attempt: i + 1, Status: a.Status, Explanation: a.Reason.Explain(), Executor: a.Executor, StartedAt: a.Started.Time(),
 			FinishedAt: a.Finished.Time(), ExitCode: a.ExitCode, StatusCode: a.StatusCode, OutputSize: a.Bytes,
 		})
 		v.StartedAt, v.TaskVersion, v.JarDigest = r.Attempts[0].Started.Time(), a.Version, a.JarDigest

@@ -3,16 +3,15 @@ package history
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/belfry/belfry/domain/ledger"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
 
 func say(status, format string, args ...any) (Answer, error) {
-	return Answer{Status: status, Sentence: fmt.Sprintf(format, args...)}, nil
+	return Answer{Status: status, Sentence: task.Explainf(format, args...)}, nil
 }
 
 // withoutRun explains a window in which the task has no run. The sentence lacks its full stop.
@@ -22,7 +21,7 @@ func (r *Reader) withoutRun(ctx context.Context, q *Question, complete bool) (An
 	case t.Next != 0 && q.span().Holds(t.Next) && !t.Spent() && (t.Pause == nil || !t.Pause.Stopped || t.Traits().Once):
 		return r.owed(q, t.Next)
 	case q.To < t.Created:
-		return say(NotDue, "It was not due at %s: the task was only created at %s", q.From, t.Created)
+		return say(NotDue, "It was not due at %v: the task was only created at %v", q.From, t.Created)
 	}
 	// An edit of the calendar late in a window must not change what is said of its start.
 	then, days, err := r.taskAt(ctx, t, max(q.From, t.Created))
@@ -33,38 +32,38 @@ func (r *Reader) withoutRun(ctx context.Context, q *Question, complete bool) (An
 	case err != nil:
 		return Answer{}, err
 	case then == nil:
-		return say(Expired, "What happened at %s is no longer known: the task's changes from then have passed the audit retention", q.From)
+		return say(Expired, "What happened at %v is no longer known: the task's changes from then have passed the audit retention", q.From)
 	case then.Pause != nil && then.Pause.Stopped:
-		return say(NotDue, "It was not due at %s: %s", q.From, ledger.PauseReason(then.Pause))
+		return say(NotDue, "It was not due at %v: %v", q.From, then.Pause.Why())
 	}
 	plan, err := then.Schedule(days)
 	if err != nil {
-		return say(Expired, "No run is recorded for %s, and the schedule of that time cannot be worked out: %v", q.From, err)
+		return say(Expired, "No run is recorded for %v, and the schedule of that time cannot be worked out: %v", q.From, err)
 	}
 	due := firstIn(plan, max(q.From, t.Created), q.To)
 	if plan.AfterFinish() {
 		due = 0 // its times follow from its runs, not from a rule
 	}
 	if at, why, ok := plan.Excluded(q.From.Time(), q.To.Time()); ok && due == 0 {
-		return say(Excluded, "It was not due at %s: %s", task.At(at), why)
+		return say(Excluded, "It was not due at %v: %v", task.At(at), why)
 	}
 	_, ranEarly := t.Timeline.DoneAt(due)
 	switch {
 	case due != 0 && t.Spent() && due > t.Cursor:
-		return say(NotDue, "It was not due at %s: the schedule's count of %d runs was used up", due, t.Traits().Count)
+		return say(NotDue, "It was not due at %v: the schedule's count of %v runs was used up", due, t.Traits().Count)
 	case due != 0 && ranEarly && complete:
-		return say(NotDue, "It is not due at %s: that time was dealt with while the clock was ahead", due)
+		return say(NotDue, "It is not due at %v: that time was dealt with while the clock was ahead", due)
 	case due != 0 && t.Next != 0 && due >= t.Next:
 		return r.owed(q, due)
 	case !complete && (due != 0 || plan.AfterFinish()):
-		return say(Expired, "What happened at %s is no longer known: runs from then have passed the retention", q.From)
+		return say(Expired, "What happened at %v is no longer known: runs from then have passed the retention", q.From)
 	case due != 0:
-		return say(NotDue, "It was not due at %s under the schedule, count and calendar that it had then", q.From)
+		return say(NotDue, "It was not due at %v under the schedule, count and calendar that it had then", q.From)
 	}
 	if next, ok := plan.Next(q.To.Time()); ok && !plan.AfterFinish() {
-		return say(NotDue, "It was not due at %s; the schedule's next time after that is %s", q.From, next.Format(time.RFC3339))
+		return say(NotDue, "It was not due at %v; the schedule's next time after that is %v", q.From, task.At(next))
 	}
-	return say(NotDue, "It was not due at %s", q.From)
+	return say(NotDue, "It was not due at %v", q.From)
 }
 
 // speaksOf reports whether a version of a task excluded a time in the window that has passed.
@@ -81,20 +80,20 @@ func speaksOf(then *task.Task, days *schedule.Calendar, q *Question) bool {
 func (r *Reader) owed(q *Question, due task.Instant) (Answer, error) {
 	switch t := q.Task; {
 	case t.Pause != nil && t.Traits().Once:
-		return say(Scheduled, "The run due at %s waits until the task is resumed: %s", due, ledger.PauseReason(t.Pause))
+		return say(Scheduled, "The run due at %v waits until the task is resumed: %v", due, t.Pause.Why())
 	case t.Pause != nil && due > q.Now:
-		return say(Scheduled, "It is due at %s, but will not run unless it is resumed: %s", due, ledger.PauseReason(t.Pause))
+		return say(Scheduled, "It is due at %v, but will not run unless it is resumed: %v", due, t.Pause.Why())
 	case t.Pause != nil:
-		return say(string(task.Skipped), "The run due at %s was skipped: %s", due, ledger.PauseReason(t.Pause))
+		return say(string(task.Skipped), "The run due at %v was skipped: %v", due, t.Pause.Why())
 	case due > q.Now && r.state.PastCount(t, due):
-		return say(NotDue, "It will not be due at %s, unless earlier times are skipped: the schedule's count of %d runs ends before then",
+		return say(NotDue, "It will not be due at %v, unless earlier times are skipped: the schedule's count of %v runs ends before then",
 			due, t.Traits().Count)
 	case due > q.Now:
-		return say(Scheduled, "It is due at %s, which has not come yet", due)
+		return say(Scheduled, "It is due at %v, which has not come yet", due)
 	}
 	waits, err := q.Waits(ledger.Inspect{Task: q.Task.ID})
 	if err != nil {
 		return Answer{}, err
 	}
-	return say(string(task.Queued), "The run due at %s is waiting: %s", due, cmp.Or(waits, "the scheduler has not got to it yet"))
+	return say(string(task.Queued), "The run due at %v is waiting: %v", due, cmp.Or(waits, task.Because(reason.Pending)))
 }

@@ -5,48 +5,50 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
 // sentence says what became of one of a run's due times, without the full stop.
-func sentence(e Entry, at task.Instant, waits string) string {
+func sentence(e Entry, at task.Instant, waits *task.Reason) task.Explanation {
 	run := e.Run
-	subject := "The run due at " + at.String()
+	subject := task.Explainf("The run due at %v", at)
 	switch run.Trigger {
 	case task.Manual:
-		subject = "The manual run at " + at.String()
+		subject = task.Explainf("The manual run at %v", at)
 	case task.Backfill:
-		subject = "The backfill run for " + at.String()
+		subject = task.Explainf("The backfill run for %v", at)
 	}
 	if run.Status == task.Skipped || run.Status == task.Missed {
-		return fmt.Sprintf("%s was %s: %s", subject, run.Status, run.Reason)
+		return task.Explainf("%v was %v: %v", subject, run.Status, run.Reason)
 	}
 	if len(run.Attempts) > 0 {
 		started := run.Attempts[0].Started
-		subject += " started at " + started.String()
-		if late := started.Sub(run.At); run.Delay != "" {
-			subject += fmt.Sprintf(", %s late because %s,", late.Round(time.Second), run.Delay)
+		var late task.Explanation
+		if run.Delay != nil {
+			late = task.Explainf(", %v late because %v,", started.Sub(run.At).Round(time.Second), run.Delay.ExplainPast())
 		}
-		subject += " and"
+		subject = task.Explainf("%v started at %v%v and", subject, started, late)
 	}
 	attempts := ""
 	if n := len(run.Attempts); n > 1 {
 		attempts = fmt.Sprintf(" on attempt %d", n)
 	}
+	waits = cmp.Or(waits, task.Because(reason.Starting))
 	switch last := run.Latest(); run.Status {
 	case task.Succeeded:
-		return fmt.Sprintf("%s succeeded%s after %s", subject, attempts, last.Finished.Sub(last.Started).Round(time.Millisecond))
+		return task.Explainf("%v succeeded%v after %v", subject, attempts, last.Finished.Sub(last.Started).Round(time.Millisecond))
 	case task.Running:
-		return fmt.Sprintf("%s is still running%s", subject, attempts)
+		return task.Explainf("%v is still running%v", subject, attempts)
 	case task.Queued:
-		return fmt.Sprintf("%s is waiting: %s", subject, cmp.Or(waits, "it is about to start"))
+		return task.Explainf("%v is waiting: %v", subject, waits)
 	case task.Retrying:
-		return fmt.Sprintf("%s is waiting for a retry (attempt %d: %s): %s", subject, len(run.Attempts), run.Reason, cmp.Or(waits, "it is about to start"))
+		return task.Explainf("%v is waiting for a retry (attempt %v: %v): %v", subject, len(run.Attempts), run.Reason, waits)
 	case task.TimedOut:
-		return fmt.Sprintf("%s timed out%s: %s", subject, attempts, run.Reason)
+		return task.Explainf("%v timed out%v: %v", subject, attempts, run.Reason)
 	case task.Failed:
-		return fmt.Sprintf("%s failed%s: %s", subject, attempts, run.Reason)
+		return task.Explainf("%v failed%v: %v", subject, attempts, run.Reason)
 	default:
-		return fmt.Sprintf("%s was %s%s: %s", subject, run.Status, attempts, run.Reason)
+		return task.Explainf("%v was %v%v: %v", subject, run.Status, attempts, run.Reason)
 	}
 }

@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -27,16 +26,17 @@ type Question struct {
 	From, To task.Instant
 	Now      task.Instant
 	// Waits asks the writer what a run, or the task's due time, waits for.
-	Waits func(ledger.Inspect) (string, error)
+	Waits func(ledger.Inspect) (*task.Reason, error)
 }
 
 func (q *Question) span() task.Span { return task.Span{From: q.From, To: q.To} }
 
 // Answer is one sentence, and what it rests on.
 type Answer struct {
-	Status, Sentence string
-	Run              *Entry
-	Events           []ledger.Placed
+	Status   string
+	Sentence task.Explanation
+	Run      *Entry
+	Events   []ledger.Placed
 }
 
 // Why says what happened. The earliest due time in the window is the one that it speaks of.
@@ -57,14 +57,14 @@ func (r *Reader) Why(ctx context.Context, q Question) (a Answer, err error) {
 	if err != nil {
 		return a, err
 	}
+	var later task.Explanation
 	if e.Run == nil || e.Run.Status != task.Succeeded && e.Run.Trigger.Scheduled() {
-		later, err := r.backfilled(ctx, &q)
+		later, err = r.backfilled(ctx, &q)
 		if err != nil {
 			return a, err
 		}
-		a.Sentence += later
 	}
-	a.Sentence += "."
+	a.Sentence = task.Explainf("%v%v.", a.Sentence, later)
 	edit, err := r.trail.At(ctx, q.Task, at)
 	if err == nil {
 		edit, err = r.trail.LastEdit(ctx, edit)
@@ -189,7 +189,7 @@ func firstIn(plan *schedule.Schedule, from, to task.Instant) task.Instant {
 // explain speaks of a run. The sentence lacks its full stop.
 func (r *Reader) explain(ctx context.Context, q *Question, e Entry, at task.Instant) (a Answer, err error) {
 	a = Answer{Status: string(e.Run.Status), Run: &e}
-	var waits string
+	var waits *task.Reason
 	if e.Run.Waiting() {
 		if waits, err = q.Waits(ledger.Inspect{Run: e.Run.ID}); err != nil {
 			return a, err
@@ -217,8 +217,8 @@ func recordsOf(run *task.Run) (places []task.Pos) {
 	return places
 }
 
-// backfilled returns a clause on the latest backfill that covered the window, or "".
-func (r *Reader) backfilled(ctx context.Context, q *Question) (clause string, err error) {
+// backfilled returns a clause on the latest backfill that covered the window, if there is one.
+func (r *Reader) backfilled(ctx context.Context, q *Question) (clause task.Explanation, err error) {
 	var failed error
 	err = r.trail.Backfills(ctx, q.Task, q.From, func(e *ledger.Event) bool {
 		var asked []Entry
@@ -230,12 +230,13 @@ func (r *Reader) backfilled(ctx context.Context, q *Question) (clause string, er
 		var at task.Instant
 		_, at, failed = r.earliest(ctx, q, asked)
 		if at != 0 {
-			clause = fmt.Sprintf("; %s backfilled that time at %s", e.Actor, e.Time)
+			clause = task.Explainf("; %v backfilled that time at %v", e.Actor, e.Time)
 		}
 		return at == 0 && failed == nil
 	})
-	if err = cmp.Or(err, failed); clause == "" || err != nil {
-		return "", err
+	err = cmp.Or(err, failed)
+	if clause.Reason == "" || err != nil {
+		return clause, err
 	}
 	var status task.RunStatus
 	for _, run := range q.Task.Open {
@@ -250,7 +251,7 @@ func (r *Reader) backfilled(ctx context.Context, q *Question) (clause string, er
 		})
 	}
 	if status != "" {
-		clause += fmt.Sprintf(", and that run's status is %s", status)
+		clause = task.Explainf("%v, and that run's status is %v", clause, status)
 	}
 	return clause, err
 }

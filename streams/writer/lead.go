@@ -11,6 +11,7 @@ import (
 	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"
@@ -172,12 +173,12 @@ func (t *term) decide(stopping bool) (wake time.Time) {
 }
 
 // stall says why no run may start now, or "".
-func (t *term) stall(stopping bool) string {
+func (t *term) stall(stopping bool) reason.Code {
 	switch {
 	case stopping:
-		return "the server was stopping"
+		return reason.ServerStopping
 	case !t.cfg.Room():
-		return "the server's disk was full"
+		return reason.DiskFull
 	}
 	return ""
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"
 )
@@ -25,7 +26,7 @@ import (
 type Dispatcher interface {
 	// Advance decides what the time calls for, and returns how long to sleep.
 	// With a stall, which says why, it starts nothing.
-	Advance(stall string) time.Duration
+	Advance(stall reason.Code) time.Duration
 	Update(*protocol.Update) *protocol.Orders
 	Inspect(*ledger.Inspect) *ledger.Report
 	Orders(send func(executor string, orders *protocol.Orders))

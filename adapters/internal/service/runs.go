@@ -39,16 +39,17 @@ func (s *Service) showRuns(ctx context.Context, c *Caller, entries []history.Ent
 	for i, e := range entries {
 		if runs[i] = c.showRun(e); e.Run.Status == task.Queued && asks > 0 && s.Ready() {
 			asks--
-			runs[i].Reason, _ = s.waits(ctx, ledger.Inspect{Run: e.Run.ID}) // the run is shown all the same
+			waits, _ := s.waits(ctx, ledger.Inspect{Run: e.Run.ID}) // the run is shown all the same
+			runs[i].Explanation = waits.Explain()
 		}
 	}
 	return runs
 }
 
-func (s *Service) waits(ctx context.Context, what ledger.Inspect) (string, error) {
+func (s *Service) waits(ctx context.Context, what ledger.Inspect) (*task.Reason, error) {
 	result, err := s.cfg.Node.Submit(ctx, &ledger.Request{Command: &what})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	return result.Report.Waits, nil
 }
@@ -215,7 +216,8 @@ func (s *Service) Why(ctx context.Context, c *Caller, ref, at string) (why api.W
 	if err != nil {
 		return why, err
 	}
-	q := history.Question{Task: t, Now: s.now(), Waits: func(what ledger.Inspect) (string, error) { return s.waits(ctx, what) }}
+	q := history.Question{Task: t, Now: s.now()}
+	q.Waits = func(what ledger.Inspect) (*task.Reason, error) { return s.waits(ctx, what) }
 	if at == "" {
 		q.From, err = s.latestDue(ctx, c, t)
 		q.To = q.From
@@ -232,7 +234,7 @@ func (s *Service) Why(ctx context.Context, c *Caller, ref, at string) (why api.W
 		return why, err
 	}
 	answer, err := s.history(c).Why(ctx, q)
-	why = api.Why{Status: answer.Status, Reason: answer.Sentence, Events: []api.Event{}}
+	why = api.Why{Status: answer.Status, Explanation: answer.Sentence, Events: []api.Event{}}
 	if answer.Run != nil {
 		why.Run = new(c.showRun(*answer.Run))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/belfry/belfry/adapters/internal/action"
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -17,8 +18,8 @@ const largeSecrets = 16 << 10
 // Why an attempt is stopped.
 var (
 	errCancelled = errors.New("cancelled")
-	errStopping  = errors.New("its executor was stopped before it finished")
-	errLapsed    = errors.New("its executor lost contact with the scheduler, and ended it")
+	errStopping  = errors.New("stopping")
+	errLapsed    = errors.New("lease expired")
 )
 
 // job turns a grant into what an action needs. Secrets are opened here and nowhere else.
@@ -58,7 +59,7 @@ func (x *Executor) perform(ctx context.Context, g *protocol.Grant) protocol.Resu
 	f := protocol.Result{Ticket: g.Ticket}
 	job, used, err := x.job(g)
 	if err != nil {
-		f.Status, f.Reason = task.Failed, shorten(err.Error(), maxReason)
+		f.Status, f.Reason = task.Failed, task.FreeText(shorten(err.Error(), maxReason))
 		return f
 	}
 	var result action.Result
@@ -72,8 +73,9 @@ func (x *Executor) perform(ctx context.Context, g *protocol.Grant) protocol.Resu
 	default:
 		result, f.Bytes = x.runProcess(ctx, x.cfg.Runners[kind], g.Ticket, job, used)
 	}
-	body, reason := x.mask(&result, used)
-	f.Body, f.Reason, f.Dir = cut(body), shorten(reason, maxReason), shorten(result.Dir, maxDir)
+	body, message := x.mask(&result, used)
+	message = shorten(message, maxReason)
+	f.Body, f.Reason, f.Dir = cut(body), task.FreeText(message), shorten(result.Dir, maxDir)
 	f.ExitCode, f.StatusCode, f.RetryAfter = result.ExitCode, result.StatusCode, result.RetryAfter
 	switch cause := context.Cause(ctx); {
 	case result.Outcome == action.Succeeded:
@@ -81,23 +83,23 @@ func (x *Executor) perform(ctx context.Context, g *protocol.Grant) protocol.Resu
 	case result.Outcome == action.Failed:
 		f.Status = task.Failed
 	case result.Outcome == action.TimedOut:
-		f.Status, f.Reason = task.TimedOut, "it was still going when its timeout of "+job.Timeout.String()+" passed"
-		if kind.Class() == task.Requests && reason != "" {
-			f.Reason = shorten(f.Reason+": "+reason, maxReason)
+		f.Status, f.Reason = task.TimedOut, &task.Reason{Code: reason.Timeout, Duration: job.Timeout}
+		if kind.Class() == task.Requests {
+			f.Reason.Text = message
 		}
 	case errors.Is(cause, errCancelled):
-		f.Status, f.Reason = task.Cancelled, ""
-	case cause != nil:
-		f.Status, f.Reason = task.Lost, cause.Error()
+		f.Status, f.Reason = task.Cancelled, nil
+	case cause != nil && !errors.Is(cause, errLapsed):
+		f.Status, f.Reason = task.Lost, task.Because(reason.ExecutorStopped)
 	default:
-		f.Status, f.Reason = task.Lost, errLapsed.Error() // its supervisor saw the lease end first
+		f.Status, f.Reason = task.Lost, task.Because(reason.LeaseExpired) // with no cause, its supervisor saw that first
 	}
 	return f
 }
 
 // mask returns a result's texts without the secrets. The masker is made only
 // now, so that a request that waits for its answer holds none.
-func (x *Executor) mask(result *action.Result, used *secrets) (body, reason string) {
+func (x *Executor) mask(result *action.Result, used *secrets) (body, message string) {
 	if used == nil || len(result.Body)+len(result.Reason) == 0 {
 		return string(result.Body), result.Reason
 	}

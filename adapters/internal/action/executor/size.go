@@ -16,7 +16,7 @@ const (
 
 	// ticketBytes and findingBytes cover the JSON of a ticket, and of a result without its texts.
 	ticketBytes  = 80
-	findingBytes = 320
+	findingBytes = 400
 )
 
 // cut keeps the first keptBody characters, as valid text.
@@ -71,5 +71,9 @@ func encodedRuneSize(r rune) int {
 }
 
 func findingSize(f *protocol.Result) int {
-	return findingBytes + encodedSize(f.Body) + encodedSize(f.Reason) + encodedSize(f.Dir)
+	size := findingBytes + encodedSize(f.Body) + encodedSize(f.Dir)
+	if f.Reason != nil {
+		size += encodedSize(f.Reason.Text)
+	}
+	return size
 }

@@ -82,7 +82,7 @@ func TestShortenedTextFitsItsLimitInJSON(t *testing.T) {
 
 func TestATimeoutSaysHowFarTheAnswerHadGot(t *testing.T) {
 	f := findingOf(t, action.Result{Outcome: action.TimedOut, Reason: "half of it"})
-	if f.Status != task.TimedOut || f.Reason != "it was still going when its timeout of 30s passed: half of it" {
+	if f.Status != task.TimedOut || f.Reason.String() != "it was still going when its timeout of 30s passed: half of it" {
 		t.Errorf("got %+v", f)
 	}
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -49,17 +48,8 @@ func (v *viewer) ago(t time.Time) string {
 	}
 }
 
-var instantText = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)`)
-
-// prose puts the instants in one of the server's sentences into the viewer's zone.
-func (v *viewer) prose(text string) string {
-	return instantText.ReplaceAllStringFunc(text, func(found string) string {
-		if t, err := time.Parse(time.RFC3339, found); err == nil {
-			return v.exact(t)
-		}
-		return found
-	})
-}
+// localReason is a reason with its times in the viewer's zone.
+func (v *viewer) localReason(e task.Explanation) string { return e.LocalReason(v.exact) }
 
 // took is the time from a start to an end, or to now if there is none yet.
 func (v *viewer) took(started, finished time.Time) string {

@@ -37,7 +37,7 @@ var painters = sync.Pool{New: func() any {
 	p := new(painter)
 	p.templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"view": func() *viewer { return &p.viewer },
-		"when": p.when, "exact": p.exact, "ago": p.ago, "prose": p.prose, "link": p.link, "took": p.took,
+		"when": p.when, "exact": p.exact, "ago": p.ago, "localReason": p.localReason, "link": p.link, "took": p.took,
 		"count": count, "plural": plural, "size": size, "words": words, "sentence": sentence, "short": short, "join": strings.Join,
 		"title": title, "runTitle": runTitle, "describe": func(t api.Task) string { return p.request.Describe(t.ID) }, "strip": strip, "lag": lag, "settings": settings,
 		"sizeLimit": api.SizeLimit,
