@@ -263,6 +263,11 @@ func (w *world) untilTimer() time.Duration {
 	for _, p := range w.d.notices {
 		wait = min(wait, p.until-w.uptime)
 	}
+	for id, e := range w.d.executors {
+		if id != w.self.ID { // one from before a restore, whose lease runs out
+			wait = min(wait, e.heard+protocol.Lease+leaseMargin+time.Microsecond-w.uptime)
+		}
+	}
 	return wait
 }
 
