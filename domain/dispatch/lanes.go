@@ -15,14 +15,14 @@ type (
 	route struct {
 		key    task.Route
 		owners ring[account.ID, share]
-		held   holdUp
+		held   lastWait
 	}
 	share struct {
 		route  *route
 		owner  *owner
 		lanes  ring[string, lane]
 		flying int
-		held   holdUp
+		held   lastWait
 	}
 	lane struct {
 		share  *share
@@ -32,7 +32,7 @@ type (
 		// proven is set once a task that is known not to hang has joined those that are ready.
 		proven bool
 		flying int
-		held   holdUp
+		held   lastWait
 	}
 )
 

@@ -15,6 +15,7 @@ import (
 	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/protocol"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/projections/occurrences"
 	"github.com/belfry/belfry/streams/eventlog"
@@ -47,7 +48,7 @@ type world struct {
 	// mute executors say nothing, though their jobs go on. Slow ones claim only when told to.
 	mute, slow bool
 	// stall, when set, is why the writer may start nothing.
-	stall  string
+	stall  reason.Code
 	offers []protocol.Ticket
 	jobs   []job
 	// behave decides how long an attempt takes and how it ends.
@@ -261,6 +262,11 @@ func (w *world) untilTimer() time.Duration {
 	}
 	for _, p := range w.d.notices {
 		wait = min(wait, p.until-w.uptime)
+	}
+	for id, e := range w.d.executors {
+		if id != w.self.ID { // one from before a restore, whose lease runs out
+			wait = min(wait, e.heard+protocol.Lease+leaseMargin+time.Microsecond-w.uptime)
+		}
 	}
 	return wait
 }
