@@ -47,8 +47,12 @@ type Coming struct {
 	Times []time.Time
 }
 
-// Change is an event with, for an edit, the task as it was before.
+// Change is an event with the fields that it changed.
 type Change struct {
 	Event
-	Before *task.Spec
+	Fields []Difference
+	// Edit is set if Fields compares with the version before. Otherwise it lists all that was saved.
+	Edit bool
+	// Note tells of a change that no field shows.
+	Note string
 }

@@ -23,7 +23,7 @@ type entry struct {
 	// Object names what the event is about.
 	Object  string           `json:"object,omitempty"`
 	Changes []api.Difference `json:"changes,omitempty"`
-	// Note says why a change shows no fields.
+	// Note tells of a change that no field shows.
 	Note string `json:"note,omitempty"`
 }
 
@@ -47,7 +47,12 @@ func (p *past) explain(ctx context.Context, e api.Event) (entry, error) {
 	}
 	out := entry{Event: e}
 	key, name := identify(e)
-	if out.Object = name; !strings.HasSuffix(e.Type, ".saved") {
+	out.Object = name
+	if e.Data.Version == 1 || ledger.Type(e.Type) == ledger.KeyCreated {
+		out.Changes, out.Note = api.ObjectChanges(api.EventData{}, e.Data)
+		return out, nil
+	}
+	if !strings.HasSuffix(e.Type, ".saved") {
 		return out, nil
 	}
 	noun, _, _ := strings.Cut(e.Type, ".")
@@ -66,10 +71,7 @@ func (p *past) explain(ctx context.Context, e api.Event) (entry, error) {
 			break
 		}
 	}
-	out.Changes = catalogChanges(before, e.Data)
-	if len(out.Changes) == 0 && e.Data.User != nil {
-		out.Note = "the password changed"
-	}
+	out.Changes, out.Note = api.ObjectChanges(before, e.Data)
 	return out, nil
 }
 
@@ -90,13 +92,6 @@ func identify(e api.Event) (key, name string) {
 		return d.Key.ID, d.Key.ID
 	}
 	return "", e.Data.Node
-}
-
-func catalogChanges(before, after api.EventData) []api.Difference {
-	changes := slices.Concat(api.Diff(before.Jar, after.Jar), api.Diff(before.Calendar, after.Calendar), api.Diff(before.Queue, after.Queue), api.Diff(before.User, after.User))
-	return slices.DeleteFunc(changes, func(c api.Difference) bool {
-		return slices.Contains([]string{"id", "name", "email", "owner", "created_at", "uploaded_at", "versions", "version"}, c.Field) || c.From == nil && string(c.To) == "false"
-	})
 }
 
 func (p *past) ofTask(ctx context.Context, e api.Event) (entry, error) {

@@ -68,7 +68,10 @@ func (c *oneQueue) change(ctx context.Context, server *client.Client, edit func(
 		return err
 	}
 	edit(&q)
-	if _, err = server.PutQueue(ctx, q); err != nil {
+	_, err = server.PutQueue(ctx, q)
+	if errors.Is(err, problem.VersionMismatch) { // another's change came between, and must be kept too
+		return c.change(ctx, server, edit)
+	} else if err != nil {
 		return err
 	}
 	if q, err = server.Queue(ctx, c.Name); err != nil { // the answer to a write lacks the load

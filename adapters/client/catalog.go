@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -32,10 +33,13 @@ func (c *Client) DeleteJar(ctx context.Context, name string) error {
 	return c.remove(ctx, "jars", name)
 }
 
-// PutQueue replaces the limits of the queue q.Name.
+// PutQueue replaces the limits of the queue q.Name. A q that was read from the
+// server carries its Version, and is refused if the queue has changed since.
 func (c *Client) PutQueue(ctx context.Context, q api.Queue) (api.Queue, error) {
 	limits := api.Queue{Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused, Owners: q.Owners}
-	return write[api.Queue](ctx, c, http.MethodPut, path("queues", q.Name), limits)
+	guarded := *c
+	guarded.IfMatch = cmp.Or(c.IfMatch, q.ETag())
+	return write[api.Queue](ctx, &guarded, http.MethodPut, path("queues", q.Name), limits)
 }
 
 // Queues lists the queues that have limits or work.

@@ -27,6 +27,8 @@ type Client struct {
 	Owner string
 	// Reason is stored with each write, for the audit.
 	Reason string
+	// IfMatch has each write refused unless its task or object still has this ETag.
+	IfMatch string
 	// Patience bounds the waiting for a server that answers 429 or 503.
 	Patience time.Duration
 	// OnRetry, if set, is told of each such wait.

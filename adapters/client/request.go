@@ -129,6 +129,7 @@ func (c *Client) send(ctx context.Context, r *Request, key string) (*http.Respon
 	}
 	if request.Method != http.MethodGet {
 		set("Idempotency-Key", key)
+		set("If-Match", c.IfMatch)
 		set("Belfry-Reason", strings.Join(strings.Fields(c.Reason), " "))
 	}
 	maps.Copy(request.Header, r.Header)

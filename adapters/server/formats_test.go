@@ -20,6 +20,7 @@ import (
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/projections/audit"
 )
 
 var writeFormat = flag.Bool("write-format", false, "write the test data of this build's format")
@@ -108,6 +109,16 @@ func checkSample(t *testing.T, s *servertest.Server, want *sample) {
 	if got := operator.Must(200, "GET", "/v1/runs/"+run.ID+"/output?follow=true", ""); got != "secret of 6 bytes" {
 		t.Errorf("a new run printed %q", got)
 	}
+	// An object's first change after an upgrade has a version, and finds what it replaced.
+	s.Must(200, "PUT", "/v1/queues/q", `{"concurrency": 3, "rate": 0.5}`, "If-Match", `"1"`)
+	state := s.Node.State()
+	changes, _, err := audit.Latest(t.Context(), s.Log, state, audit.Filter{Type: "queue"}, 0, 1)
+	must(t, err)
+	old, err := audit.NewTrail(s.Log).ReplacedObject(t.Context(), state, changes[0])
+	if err != nil || changes[0].Event.Version != 2 || old.Event == nil || old.Event.Queue.Concurrency != 2 {
+		t.Errorf("%+v replaced %+v: %v", changes[0].Event, old.Event, err)
+	}
+	s.Sound("")
 }
 
 // holds reports whether an answer has all of an older one. It may have more fields.

@@ -68,7 +68,8 @@ func TestLongTrailIsNotReadWhole(t *testing.T) {
 	caller, err := s.Service.Authenticate(t.Context(), s.Token, "test")
 	must(t, err)
 	changes, err := s.Service.Changes(t.Context(), caller, service.EventQuery{Task: "a", Paging: service.Paging{Limit: 1}})
-	if must(t, err); changes.Items[0].Before == nil || changes.Items[0].Before.Description != "first" {
+	must(t, err)
+	if !slices.ContainsFunc(changes.Items[0].Fields, func(d api.Difference) bool { return string(d.From) == `"first"` }) {
 		t.Errorf("the edit is shown as %+v", changes.Items[0])
 	}
 	events := all[api.Event](s.Client, "/v1/events?task=a&limit=37")

@@ -40,7 +40,7 @@ type reply struct {
 
 // envelope is a request but for its command, which follows it as a second JSON value.
 type envelope struct {
-	Request *ledger.Request
+	Request ledger.Request
 	Command string
 }
 
@@ -68,11 +68,11 @@ func unpack[T any](data []byte, v *T) (rest []byte, err error) {
 }
 
 func packRequest(c *ledger.Request) ([]byte, error) {
-	return pack(envelope{c, ledger.CommandName(c.Command)}, c.Command)
+	return pack(envelope{*c, ledger.CommandName(c.Command)}, c.Command)
 }
 
 func unpackRequest(data []byte) (*ledger.Request, error) {
-	head := envelope{Request: new(ledger.Request)}
+	var head envelope
 	body, err := unpack(data, &head)
 	if err == nil {
 		head.Request.Command, err = ledger.NewCommand(head.Command)
@@ -80,7 +80,7 @@ func unpackRequest(data []byte) (*ledger.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return head.Request, json.Unmarshal(body, head.Request.Command)
+	return &head.Request, json.Unmarshal(body, head.Request.Command)
 }
 
 // inOrder takes executors' updates in the order of their sending, and drops one

@@ -37,7 +37,7 @@ func (v *viewer) subject(c api.Change) topic {
 	case d.Calendar != nil:
 		return topic{Name: d.Calendar.Name}
 	case d.Queue != nil:
-		return topic{Name: d.Queue.Name, Detail: inBrief(*d.Queue)}
+		return topic{Name: d.Queue.Name}
 	case d.Secret != nil:
 		return topic{Name: d.Secret.Name}
 	case d.User != nil && d.User.Disabled:

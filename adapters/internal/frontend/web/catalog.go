@@ -55,6 +55,7 @@ func (c *Console) saveQueue(r *request) error {
 		return err
 	}
 	given := api.Queue{Concurrency: concurrency, Rate: rate, Paused: r.field("paused") != "", Owners: api.SplitUsers(r.field("owners"))}
+	r.IfMatch = r.field("version")
 	q, _, err := c.service.PutQueue(r, r.Caller, r.field("name"), given)
 	return r.done(err, "/ui/queues", "Saved the queue %s.", q.Name)
 }

@@ -3,8 +3,6 @@ package web
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	"github.com/goccy/go-json/jsontext"
 
@@ -32,15 +30,6 @@ func readable(raw json.RawMessage) (text string) {
 	return string(value)
 }
 
-func inBrief(q api.Queue) string {
-	var parts []string
-	q.Name, q.Version = "", 0
-	for _, s := range flatten(q) {
-		parts = append(parts, fmt.Sprintf("%s %s", s.Name, s.Value))
-	}
-	return strings.Join(parts, ", ")
-}
-
 // settings is a task's definition, without what its page has as a heading.
 func settings(spec task.Spec) []setting {
 	spec.Name, spec.Description = "", ""
@@ -51,10 +40,7 @@ func settings(spec task.Spec) []setting {
 type difference struct{ Name, Before, After string }
 
 func diff(c api.Change) (all []difference) {
-	if c.Data.Task == nil {
-		return nil
-	}
-	for _, d := range api.Diff(c.Before, c.Data.Task) {
+	for _, d := range c.Fields {
 		all = append(all, difference{d.Field, readable(d.From), readable(d.To)})
 	}
 	return all
