@@ -5,14 +5,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 )
 
 // Calendar is a named set of days off.
 type Calendar struct {
 	Name    string `json:"name,omitempty" readOnly:"true" doc:"Its name."`
 	Version uint32 `json:"version,omitempty" readOnly:"true" doc:"Rises with each change. It is also the ETag."`
-	schedule.CalendarSpec
+	syntax.CalendarSpec
 	Import *CalendarReport `json:"import,omitempty" readOnly:"true" doc:"In the answer to an import: what it took and left out."`
 }
 
@@ -25,7 +25,7 @@ type Month struct {
 	Description string
 	Warning     string
 	// Next holds the next few due times, in whichever month they fall.
-	Next []schedule.Occurrence
+	Next []syntax.Occurrence
 }
 
 // Day is one date of a Month.

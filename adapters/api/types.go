@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/domain/account"
-	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -56,16 +56,16 @@ type BatchItem struct {
 
 // Preview asks for a schedule's times.
 type Preview struct {
-	Schedule schedule.Spec `json:"schedule" doc:"The schedule. It may lie in the past."`
-	From     string        `json:"from,omitempty" doc:"Times at or after this. Now by default."`
-	Count    int           `json:"count,omitempty" doc:"How many, at most 10,000. 10 by default."`
+	Schedule syntax.Spec `json:"schedule" doc:"The schedule. It may lie in the past."`
+	From     string      `json:"from,omitempty" doc:"Times at or after this. Now by default."`
+	Count    int         `json:"count,omitempty" doc:"How many, at most 10,000. 10 by default."`
 }
 
 // Occurrences is a schedule in words and in times.
 type Occurrences struct {
-	Description string                `json:"description" doc:"The schedule in plain words."`
-	Occurrences []schedule.Occurrence `json:"occurrences" nullable:"false" doc:"The times, in order."`
-	Warning     string                `json:"warning,omitempty" doc:"Set if the calendar runs out or the cron line is ambiguous."`
+	Description string              `json:"description" doc:"The schedule in plain words."`
+	Occurrences []syntax.Occurrence `json:"occurrences" nullable:"false" doc:"The times, in order."`
+	Warning     string              `json:"warning,omitempty" doc:"Set if the calendar runs out or the cron line is ambiguous."`
 }
 
 // Why is what happened to a task at one time.

@@ -39,7 +39,7 @@ func ownedBy(server *client.Client, owner string) *client.Client {
 // coming is a jar that is about to be uploaded.
 func (c *checker) check(ctx context.Context, spec task.Spec, previous *schedule.Spec, coming string) error {
 	now := time.Now()
-	spec.Schedule = spec.Schedule.WithDefaults(now, "", previous)
+	spec.Schedule = schedule.WithDefaults(spec.Schedule, now, "", previous)
 	definition, err := task.Define(&spec)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -48,6 +49,6 @@ func brief(value, other json.RawMessage) json.RawMessage {
 // changesTo lists what saving next would change in a stored task. The start and
 // the zone that next leaves out are kept, as the server keeps them.
 func changesTo(stored, next task.Spec) []api.Difference {
-	next.Schedule = next.Schedule.WithDefaults(time.Now(), "", &stored.Schedule)
+	next.Schedule = schedule.WithDefaults(next.Schedule, time.Now(), "", &stored.Schedule)
 	return api.Diff(&stored, &next)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/belfry/belfry/adapters/client"
 	"github.com/belfry/belfry/adapters/internal/files/taskfile"
 	"github.com/belfry/belfry/domain/account"
+	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -54,7 +55,7 @@ func (c *exportCommand) Run(ctx context.Context, server *client.Client) error {
 		if t.Status != task.Active {
 			comments = append(comments, "It was "+string(t.Status)+" when it was exported.")
 		}
-		if warning := t.Schedule.CronWarning(); warning != "" {
+		if warning := schedule.CronWarning(t.Schedule); warning != "" {
 			comments = append(comments, "Warning: "+warning+".")
 		}
 		file.Task(t, comments...)

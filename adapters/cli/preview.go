@@ -9,6 +9,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/internal/files/taskfile"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/schedule"
 )
 
@@ -34,11 +35,11 @@ func (c *previewCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	times, err := api.Preview{Schedule: spec, From: withDate(c.From, time.Now()), Count: c.Count}.Occurrences(time.Now(), spec.Timezone, days)
+	coming, err := times.Preview(api.Preview{Schedule: spec, From: withDate(c.From, time.Now()), Count: c.Count}, time.Now(), spec.Timezone, days)
 	if err != nil {
 		return err
 	}
-	return c.show(times, func() { printOccurrences(times, spec) })
+	return c.show(coming, func() { printOccurrences(coming, spec) })
 }
 
 func (c *previewCommand) days(ctx context.Context, spec *schedule.Spec) (*schedule.Calendar, error) {
@@ -63,8 +64,8 @@ func (c *previewCommand) days(ctx context.Context, spec *schedule.Spec) (*schedu
 	return days, nil
 }
 
-func printOccurrences(times api.Occurrences, spec schedule.Spec) {
-	say("%s", withZone(times.Description, spec.Timezone))
+func printOccurrences(coming api.Occurrences, spec schedule.Spec) {
+	say("%s", withZone(coming.Description, spec.Timezone))
 	fmt.Println()
 	loc := zoneOf(spec)
 	listing[schedule.Occurrence]{
@@ -72,8 +73,8 @@ func printOccurrences(times api.Occurrences, spec schedule.Spec) {
 		row: func(o schedule.Occurrence) []string {
 			return []string{o.At.In(loc).Format("Mon 2006-01-02 15:04:05 MST"), o.At.UTC().Format(time.RFC3339), o.Note}
 		},
-	}.table(times.Occurrences)
-	if times.Warning != "" {
-		note("%s", times.Warning)
+	}.table(coming.Occurrences)
+	if coming.Warning != "" {
+		note("%s", coming.Warning)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -51,7 +52,7 @@ func (f *scheduleFlags) given() (schedule.Spec, error) {
 		}
 	}
 	if f.In != "" {
-		wait, err := schedule.ParseDuration(f.In)
+		wait, err := syntax.ParseDuration(f.In)
 		if err != nil {
 			return s, fmt.Errorf("--in: %w", err)
 		}
@@ -74,7 +75,7 @@ func (f *scheduleFlags) spec() (schedule.Spec, error) {
 		if err != nil {
 			return s, err
 		}
-		s.Timezone = s.WithDefaults(time.Now(), zone, nil).Timezone
+		s.Timezone = schedule.WithDefaults(s, time.Now(), zone, nil).Timezone
 	}
 	return s, nil
 }

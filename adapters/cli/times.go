@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/thlib/go-timezone-local/tzlocal"
 
-	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/adapters/internal/times"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 )
 
 var clockOnly = regexp.MustCompile(`^\d\d:\d\d(:\d\d)?$`)
@@ -23,7 +23,7 @@ func durationFlag(ctx *kong.DecodeContext, target reflect.Value) error {
 	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
 		return err
 	}
-	d, err := schedule.ParseDuration(text)
+	d, err := syntax.ParseDuration(text)
 	target.SetInt(int64(d))
 	return err
 }
@@ -96,8 +96,8 @@ func window(flag, text string) (first, last string, err error) {
 	if text == "" {
 		return "", "", nil
 	}
-	from, to, err := api.ParseWindow(flag, withDate(text, time.Now()), time.Local)
-	if age, notAge := schedule.ParseDuration(text); notAge == nil {
+	from, to, err := times.ParseWindow(flag, withDate(text, time.Now()), time.Local)
+	if age, notAge := syntax.ParseDuration(text); notAge == nil {
 		from, err = time.Now().Add(-age), nil
 		to = from
 	}

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 )
 
 // PutCalendar saves a calendar.
-func (c *Client) PutCalendar(ctx context.Context, name string, days schedule.CalendarSpec) (api.Calendar, error) {
+func (c *Client) PutCalendar(ctx context.Context, name string, days syntax.CalendarSpec) (api.Calendar, error) {
 	return write[api.Calendar](ctx, c, http.MethodPut, path("calendars", name), days)
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -92,5 +93,14 @@ func TestItImportsNothingOfTheServer(t *testing.T) {
 		if strings.Contains(string(deps), part) {
 			t.Errorf("the client imports %s", part)
 		}
+	}
+}
+
+func TestClientLinksNoEngineAndNoServer(t *testing.T) {
+	t.Parallel()
+	linked, err := exec.Command("go", "list", "-deps", ".").Output()
+	servertest.Check(t, err)
+	if heavy := regexp.MustCompile(`(?m).*(/schedule|/ledger|rrule-go|nats-io/.*|huma.*|/adapters/internal/.*)$`).Find(linked); heavy != nil {
+		t.Errorf("the client links %s", heavy)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/belfry/belfry/adapters/internal/node/datadir"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 	"github.com/belfry/belfry/domain/task"
 	"github.com/belfry/belfry/streams/broker"
 )
@@ -90,7 +91,7 @@ type Age time.Duration
 
 // UnmarshalText reads 90s, 12h or 30d.
 func (a *Age) UnmarshalText(text []byte) error {
-	d, err := schedule.ParseDuration(string(text))
+	d, err := syntax.ParseDuration(string(text))
 	if *a = Age(d); err != nil || d < time.Second {
 		return fmt.Errorf("%q is not a time of a second or more, such as 12h or 30d", text)
 	}

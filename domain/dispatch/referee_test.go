@@ -13,7 +13,7 @@ import (
 
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/protocol"
-	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -140,7 +140,7 @@ func (m *watched) define(e *ledger.Event) {
 	if e.Clock == nil {
 		return
 	}
-	period := must(schedule.ParseDuration(cmp.Or(m.spec.Schedule.Every, "0s")))
+	period := must(syntax.ParseDuration(cmp.Or(m.spec.Schedule.Every, "0s")))
 	if m.spec.Schedule.Cron != "" {
 		period = time.Minute
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/belfry/belfry/domain/protocol"
 	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -95,7 +96,7 @@ func (s *story) step(line string) {
 		s.script = strings.Fields(rest)
 	case "wait", "quietly":
 		s.quiet = verb == "quietly"
-		s.wait(must(schedule.ParseDuration(rest)))
+		s.wait(must(syntax.ParseDuration(rest)))
 		s.quiet = false
 	case "clock":
 		s.now = instant(rest)
@@ -107,7 +108,7 @@ func (s *story) step(line string) {
 		s.do(addMember())
 	case "restore":
 		s.restore(len(s.log))
-		s.elapse(must(schedule.ParseDuration(rest)))
+		s.elapse(must(syntax.ParseDuration(rest)))
 		s.boot()
 	case "release":
 		s.do(&ledger.Release{Skip: rest == "skip"})
@@ -116,7 +117,7 @@ func (s *story) step(line string) {
 		s.self.Requests = s.self.Processes
 	case "down":
 		s.pulse()
-		s.elapse(must(schedule.ParseDuration(rest)))
+		s.elapse(must(syntax.ParseDuration(rest)))
 		s.boot()
 	case "executor":
 		s.mute, s.slow = rest == "mute", rest == "slow"

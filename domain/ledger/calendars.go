@@ -72,7 +72,7 @@ func (tx *Tx) rebase(t *task.Task, c *Calendar) {
 	if t.Latest() > c.Saved || once && t.Cursor != 0 {
 		return
 	}
-	old, err := t.Schedule(c.Before)
+	old, err := LoadSchedule(t, c.Before)
 	if err != nil {
 		return // Fire stops a task whose schedule does not load
 	}

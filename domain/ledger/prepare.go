@@ -30,7 +30,7 @@ func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
 	if old := d.Replaces; old != nil {
 		save.ID, save.Base, previous = old.ID, old.Version, new(old.Spec().Schedule)
 	}
-	spec.Schedule = spec.Schedule.WithDefaults(now.Time(), d.Zone, previous)
+	spec.Schedule = schedule.WithDefaults(spec.Schedule, now.Time(), d.Zone, previous)
 	var err error
 	if save.Spec, err = task.Define(spec); err != nil {
 		return save, err

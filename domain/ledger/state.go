@@ -9,8 +9,6 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/belfry/belfry/domain/account"
-	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/domain/schedule"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -232,32 +230,4 @@ func (s *State) recorded(owner account.ID, outcome task.RunStatus, pos task.Pos)
 	own, i := s.Tally(owner), outcome.Outcome()
 	own.Heads[i], s.All.Heads[i] = pos, pos
 	s.owners.Set(owner, own)
-}
-
-// ScheduleOf loads a task's schedule under its calendar.
-func (s *State) ScheduleOf(t *task.Task) (*schedule.Schedule, error) {
-	days, err := s.daysOf(t)
-	if err != nil {
-		return nil, err
-	}
-	return t.Schedule(days)
-}
-
-// PastScheduleOf loads the schedule for a backfill.
-func (s *State) PastScheduleOf(t *task.Task) (*schedule.Schedule, error) {
-	days, err := s.daysOf(t)
-	if err != nil {
-		return nil, err
-	}
-	return t.PastSchedule(days)
-}
-
-func (s *State) daysOf(t *task.Task) (*schedule.Calendar, error) {
-	name := t.Traits().Calendar
-	if c := s.Calendar(name); c != nil {
-		return c.Days, nil
-	} else if name != "" {
-		return nil, problem.New(problem.Conflict, "the task's calendar %s has been deleted", name)
-	}
-	return nil, nil
 }

@@ -27,7 +27,7 @@ var (
 )
 
 func startedAgo(spec schedule.Spec, years int) schedule.Spec {
-	return spec.WithDefaults(benchNow.AddDate(-years, 0, 0), "Europe/Lisbon", nil)
+	return schedule.WithDefaults(spec, benchNow.AddDate(-years, 0, 0), "Europe/Lisbon", nil)
 }
 
 func BenchmarkNext(b *testing.B) {
@@ -91,7 +91,7 @@ func bytesHeld(spec schedule.Spec) float64 {
 
 func TestAOneShotCostsOneAllocation(t *testing.T) {
 	spec := schedule.Spec{At: "2031-03-05T09:00:00.250Z", Timezone: "UTC"}
-	if n := testing.AllocsPerRun(100, func() { must(schedule.Compile(spec.WithDefaults(benchNow, "UTC", nil), nil)) }); n > 1 {
+	if n := testing.AllocsPerRun(100, func() { must(schedule.Compile(schedule.WithDefaults(spec, benchNow, "UTC", nil), nil)) }); n > 1 {
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -30,25 +30,6 @@ const (
 	maxEventDays     = 366
 )
 
-// CalendarSpec is a calendar of days off as it is stored.
-type CalendarSpec struct {
-	Dates     []string          `json:"dates" required:"false" doc:"Days off, such as 2031-12-25."`
-	Working   []string          `json:"working,omitempty" doc:"Working days that the weekend or a recurring rule would have off."`
-	Names     map[string]string `json:"names,omitempty" doc:"Names for those dates and working dates, by date."`
-	Weekend   []string          `json:"weekend,omitzero" doc:"The weekdays that are off. Saturday and Sunday if left out; none if empty."`
-	Recurring []RecurringDays   `json:"recurring,omitempty" doc:"Days off that repeat, such as the yearly events of an .ics file."`
-}
-
-// RecurringDays is a day off, or several in a row, that repeats.
-type RecurringDays struct {
-	Name   string   `json:"name,omitempty" doc:"What the days are called."`
-	Start  string   `json:"start" doc:"The date from which the rule counts."`
-	RRule  string   `json:"rrule" doc:"A rule that gives dates, such as FREQ=YEARLY;BYMONTH=11;BYDAY=4TH."`
-	Days   int      `json:"days,omitempty" doc:"How many days each occurrence lasts; 1 if left out."`
-	Shift  int      `json:"shift,omitempty" doc:"How many days after each date of the rule the days off begin. It may be negative."`
-	Except []string `json:"except,omitempty" doc:"Dates of the rule that are left out."`
-}
-
 // Calendar says which days are off. It is immutable and safe for concurrent use.
 type Calendar struct {
 	spec      CalendarSpec
@@ -324,7 +305,7 @@ func (e recurringDays) in(year int) yearSet {
 
 // RuleDates lists the dates that the rule gives, before Shift and without Except, up to
 // and including through. If through is zero it lists all, and refuses a rule that never ends.
-func (r RecurringDays) RuleDates(through time.Time) ([]time.Time, error) {
+func RuleDates(r RecurringDays, through time.Time) ([]time.Time, error) {
 	c, err := NewCalendar(CalendarSpec{Recurring: []RecurringDays{r}})
 	if err != nil {
 		return nil, problem.From(err).At("")

@@ -15,7 +15,7 @@ func Compile(spec Spec, cal *Calendar) (*Schedule, error) { return CompileEdit(s
 // CompileEdit is [Compile] for a spec that replaces previous, which may be nil. An
 // ambiguous cron line that is stored already may stay, and keeps its times.
 func CompileEdit(spec Spec, previous *Spec, cal *Calendar) (*Schedule, error) {
-	if err := spec.checkNewCron(previous); err != nil {
+	if err := checkNewCron(spec, previous); err != nil {
 		return nil, err
 	}
 	s, counted, err := build(&spec, cal)
@@ -54,11 +54,11 @@ type countedRule struct {
 }
 
 func build(spec *Spec, cal *Calendar) (*Schedule, []countedRule, error) {
-	k, err := spec.kind()
+	k, err := kindOf(*spec)
 	if err != nil {
 		return nil, nil, err
 	}
-	if _, err := spec.dialect(); err != nil {
+	if _, err := dialectOf(*spec); err != nil {
 		return nil, nil, err
 	}
 	loc, err := ParseZone(spec.Timezone)
@@ -75,7 +75,7 @@ func build(spec *Spec, cal *Calendar) (*Schedule, []countedRule, error) {
 			return nil, nil, at(k.location(), err)
 		}
 		s.at, s.gap = m.micro, int32(wallAt(loc, m.second())-m.wall)
-		if !spec.filtersDays() && spec.Start == "" && spec.End == "" && spec.Roll == "" {
+		if !spec.FiltersDays() && spec.Start == "" && spec.End == "" && spec.Roll == "" {
 			return s, nil, nil
 		}
 	}
@@ -154,7 +154,7 @@ func (p *plan) setInterval(start moment) (err error) {
 		return nil
 	}
 	p.rules = []*rule{intervalRule(p.period, start)}
-	if p.period.elapsed == 0 && resolve(p.loc, start.wall) != start.second() {
+	if p.period.Elapsed == 0 && resolve(p.loc, start.wall) != start.second() {
 		// The start is the clock's second showing of its wall time, and still runs.
 		p.addInstant(start.second())
 	}
@@ -162,7 +162,7 @@ func (p *plan) setInterval(start moment) (err error) {
 }
 
 func (p *plan) setCron() error {
-	line, err := p.spec.cronLine()
+	line, err := cronLineOf(p.spec)
 	if err == nil {
 		p.rules = []*rule{line.rule()}
 	}

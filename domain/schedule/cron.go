@@ -66,8 +66,8 @@ func splitCron(text string, d Dialect) (t cronText, err error) {
 	}
 	macro, isMacro := cronMacros[text]
 	switch {
-	case isMacro && d.quartzLike():
-		return t, invalid("%s has no macros such as %s", d.title(), text).Try("leave dialect out")
+	case isMacro && quartzLike(d):
+		return t, invalid("%s has no macros such as %s", dialectTitle(d), text).Try("leave dialect out")
 	case isMacro:
 		text = macro
 	case strings.HasPrefix(text, "@"):
@@ -111,7 +111,7 @@ func (t *cronText) parse(d Dialect) (cronLine, error) {
 	switch d {
 	case Quartz, AWS:
 		if (t[cronDay] == "?") == (t[cronWeekday] == "?") {
-			return line, invalid("%s needs a ? in exactly one of the day of the month and the weekday", d.title()).
+			return line, invalid("%s needs a ? in exactly one of the day of the month and the weekday", dialectTitle(d)).
 				Try("write ? in the one that does not matter")
 		}
 		line.days.keepEarliestNth()

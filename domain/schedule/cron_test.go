@@ -77,8 +77,8 @@ func TestEachDialectReadsALineAsItsSystemDoes(t *testing.T) {
 			continue
 		}
 		for _, s := range []*schedule.Schedule{compiled, must(schedule.Load(spec, "", nil))} {
-			if got := firstTimes(s); got != c.want || spec.CronWarning() != "" {
-				t.Errorf("%s %q:\n got %s %s\nwant %s", c.dialect, c.line, got, spec.CronWarning(), c.want)
+			if got := firstTimes(s); got != c.want || schedule.CronWarning(spec) != "" {
+				t.Errorf("%s %q:\n got %s %s\nwant %s", c.dialect, c.line, got, schedule.CronWarning(spec), c.want)
 			}
 		}
 	}
@@ -112,8 +112,8 @@ func TestAnAmbiguousLineIsRefusedUnlessItIsStored(t *testing.T) {
 			t.Fatalf("%q: got %v", line, err)
 		}
 		for _, words := range append(readings, "schedule.dialect") {
-			if !strings.Contains(err.Error(), words) || !strings.Contains(stored.CronWarning(), words) {
-				t.Errorf("%q does not say %q:\n%v\n%s", line, words, err, stored.CronWarning())
+			if !strings.Contains(err.Error(), words) || !strings.Contains(schedule.CronWarning(stored), words) {
+				t.Errorf("%q does not say %q:\n%v\n%s", line, words, err, schedule.CronWarning(stored))
 			}
 		}
 		want := firstTimes(must(schedule.Compile(chosen, nil)))

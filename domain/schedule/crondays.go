@@ -80,7 +80,7 @@ func (d *cronDays) addSpecialWeekday(f cronField, item string) error {
 	switch {
 	case strings.Contains(item, "/"):
 		return errStepAfterSpecial
-	case item == "l" && f.dialect.quartzLike():
+	case item == "l" && quartzLike(f.dialect):
 		d.weekdays |= 1 << time.Saturday
 		return nil
 	}
@@ -88,7 +88,7 @@ func (d *cronDays) addSpecialWeekday(f cronField, item string) error {
 	nth := 0
 	if !numbered {
 		name = strings.TrimSuffix(item, "l")
-	} else if rank != "l" || f.dialect == Spring || f.dialect.quartzLike() {
+	} else if rank != "l" || f.dialect == Spring || quartzLike(f.dialect) {
 		var err error
 		if nth, err = strconv.Atoi(rank); err != nil || nth < 1 || nth > 5 {
 			return errors.New("a # is followed by 1 to 5")
@@ -98,8 +98,8 @@ func (d *cronDays) addSpecialWeekday(f cronField, item string) error {
 	if err != nil {
 		return err
 	}
-	if _, named := f.named(name); named && len(name) > 3 && f.dialect.quartzLike() {
-		return fmt.Errorf("%s takes only a name of three letters before L or #", f.dialect.title())
+	if _, named := f.named(name); named && len(name) > 3 && quartzLike(f.dialect) {
+		return fmt.Errorf("%s takes only a name of three letters before L or #", dialectTitle(f.dialect))
 	}
 	d.nthWeekdays[nth] |= 1 << f.bit(weekday)
 	return nil

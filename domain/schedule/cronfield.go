@@ -44,7 +44,7 @@ func cronFieldOf(index int, d Dialect) cronField {
 	f := cronFields[index]
 	f.index, f.dialect = index, d
 	switch {
-	case index == cronWeekday && d.quartzLike():
+	case index == cronWeekday && quartzLike(d):
 		f.first, f.takes = 1, "1-7 from Sunday, SUN-SAT, 6L or 6#3"
 	case index == cronWeekday && d == Spring:
 		f.first, f.names = 1, springWeekdays // so */2 starts on Monday
@@ -61,7 +61,7 @@ func (f cronField) bit(value int) int {
 	switch {
 	case f.index != cronWeekday:
 		return value
-	case f.dialect.quartzLike():
+	case quartzLike(f.dialect):
 		return value - 1
 	default:
 		return value % 7
@@ -70,13 +70,13 @@ func (f cronField) bit(value int) int {
 
 // checkList refuses what the dialect does not allow in this field, or beside other items.
 func (f cronField) checkList(text string) error {
-	strict := f.dialect == Spring || f.dialect.quartzLike()
+	strict := f.dialect == Spring || quartzLike(f.dialect)
 	switch {
 	case strict && strings.Contains(text, "?") && (text != "?" || f.index != cronDay && f.index != cronWeekday):
-		return fmt.Errorf("%s takes ? only as the whole day of the month or weekday", f.dialect.title())
-	case !f.dialect.quartzLike() || f.index != cronWeekday || !strings.Contains(text, ","):
+		return fmt.Errorf("%s takes ? only as the whole day of the month or weekday", dialectTitle(f.dialect))
+	case !quartzLike(f.dialect) || f.index != cronWeekday || !strings.Contains(text, ","):
 	case strings.Contains(text, "l"), strings.Count(text, "#") > 1, f.dialect == AWS && strings.Contains(text, "#"):
-		return fmt.Errorf("%s cannot list a weekday that has L or # beside others", f.dialect.title())
+		return fmt.Errorf("%s cannot list a weekday that has L or # beside others", dialectTitle(f.dialect))
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (f cronField) value(text string) (int, error) {
 
 // expand gives add each value of one item of a list: a star, a value or a range, with or without a step.
 func (f cronField) expand(item string, add func(value int)) (err error) {
-	if f.dialect.quartzLike() {
+	if quartzLike(f.dialect) {
 		if item, err = f.asQuartzReads(item); err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func matchDate(day int64) dayMatch {
 }
 
 // parse leaves in an error's location only the field within the rule.
-func (r DayRule) parse() (dayMatch, error) {
+func matchOf(r DayRule) (dayMatch, error) {
 	m := dayMatch{year: int(r.Year), day: int(r.Day), weekdays: everyWeekday}
 	switch {
 	case r == DayRule{Nth: r.Nth}:
@@ -181,7 +181,7 @@ func newDayList(field string, rules []DayRule, life lifetime) (*dayList, error) 
 	var yearly []dayMatch
 	var key []int
 	for i, r := range rules {
-		m, err := r.parse()
+		m, err := matchOf(r)
 		if err == nil && m.nth != 0 {
 			m, err = life.narrow(m)
 		}

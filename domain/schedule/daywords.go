@@ -18,7 +18,7 @@ type dayField struct {
 	number *Positive
 }
 
-func (r *DayRule) fields() []dayField {
+func fieldsOf(r *DayRule) []dayField {
 	return []dayField{
 		{name: "date", text: &r.Date}, {name: "nth", text: (*string)(&r.Nth)}, {name: "weekday", text: &r.Weekday}, {name: "day_type", text: &r.DayType},
 		{name: "day", number: &r.Day}, {name: "month", text: (*string)(&r.Month)}, {name: "year", number: &r.Year},
@@ -53,7 +53,7 @@ func bareWord(word string) (name, value string) {
 // day=25, or a date, a month, a weekday or a day type by itself. The values are
 // left for [Compile] to check.
 func ParseDayRule(words []string) (r DayRule, err error) {
-	fields := r.fields()
+	fields := fieldsOf(&r)
 	for _, word := range words {
 		name, value, named := strings.Cut(strings.TrimSpace(word), "=")
 		if !named {
@@ -74,9 +74,9 @@ func ParseDayRule(words []string) (r DayRule, err error) {
 	return r, nil
 }
 
-// Typed is the inverse of [ParseDayRule].
-func (r DayRule) Typed() (words []string) {
-	for _, f := range r.fields() {
+// TypeDayRule is the inverse of [ParseDayRule].
+func TypeDayRule(r DayRule) (words []string) {
+	for _, f := range fieldsOf(&r) {
 		value := f.value()
 		if name, bare := bareWord(value); value != "" && name == f.name && bare == value {
 			words = append(words, value)

@@ -18,9 +18,9 @@ func TestDayRulesAsPeopleTypeThem(t *testing.T) {
 		"weekday=tues":                      {Weekday: "tues"},
 	} {
 		got, err := schedule.ParseDayRule(strings.Fields(text))
-		again, _ := schedule.ParseDayRule(got.Typed())
+		again, _ := schedule.ParseDayRule(schedule.TypeDayRule(got))
 		if err != nil || got != want || again != want {
-			t.Errorf("%s: got %+v (%v), which is typed %q", text, got, err, got.Typed())
+			t.Errorf("%s: got %+v (%v), which is typed %q", text, got, err, schedule.TypeDayRule(got))
 		}
 	}
 	for text, want := range map[string]string{"monday friday": "only one weekday", "week=3": "is not one of", "day=0": "1 or more", "year=soon": "1 or more"} {

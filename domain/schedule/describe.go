@@ -22,7 +22,7 @@ func (s *Schedule) Describe() string {
 	case kindAfterFinish:
 		rule = p.period.words() + " after each run ends"
 	case kindCron:
-		line, _ := p.spec.cronLine() // it compiled
+		line, _ := cronLineOf(p.spec) // it compiled
 		rule = line.words()
 	case kindRRule:
 		rule = s.recurrenceWords()
@@ -60,19 +60,19 @@ func (s *Schedule) localText(micro int64) string {
 
 func (p *plan) intervalWords() string {
 	words := every(p.period.words())
-	if p.period.elapsed != 0 {
+	if p.period.Elapsed != 0 {
 		return words
 	}
 	first := dateOf(dayOf(p.origin.wall))
 	switch {
-	case p.period.months%12 == 0 && p.period.months != 0:
+	case p.period.Months%12 == 0 && p.period.Months != 0:
 		words += " on " + first.Format("2 January")
-	case p.period.months != 0:
+	case p.period.Months != 0:
 		words += " on the " + ordinal(first.Day())
 		if first.Day() > 28 {
 			words += ", or the last day of a shorter month,"
 		}
-	case p.period.days%7 == 0:
+	case p.period.Days%7 == 0:
 		words += " on " + first.Weekday().String()
 	}
 	return words + " at " + clockText(p.origin.wall)

@@ -9,25 +9,9 @@ import (
 	"github.com/belfry/belfry/domain/problem"
 )
 
-// Dialect names the system that a cron line was written for. Without one, a line
-// is read in the only way that the systems which accept it agree on.
-type Dialect string
-
-// The dialects.
-const (
-	// Vixie is the cron of Unix. It also takes a seconds field and the others' L, W, # and ?.
-	Vixie Dialect = "vixie"
-	// Quartz numbers weekdays from Sunday as 1, and may end with a year.
-	Quartz Dialect = "quartz"
-	// Spring runs only on days that match both day fields.
-	Spring Dialect = "spring"
-	// AWS is EventBridge's: Quartz without seconds, and always with a year.
-	AWS Dialect = "aws"
-)
-
 const chooseDialect = "choose one with schedule.dialect (--dialect on the command line)"
 
-func (s *Spec) dialect() (Dialect, error) {
+func dialectOf(s Spec) (Dialect, error) {
 	d := Dialect(keyword(string(s.Dialect)))
 	switch {
 	case d == "":
@@ -40,7 +24,7 @@ func (s *Spec) dialect() (Dialect, error) {
 }
 
 // title is the dialect's name in a sentence.
-func (d Dialect) title() string {
+func dialectTitle(d Dialect) string {
 	switch d {
 	case Quartz:
 		return "Quartz"
@@ -54,12 +38,12 @@ func (d Dialect) title() string {
 }
 
 // quartzLike reports whether weekdays are 1 to 7 from Sunday, and one day field must be a ?.
-func (d Dialect) quartzLike() bool { return d == Quartz || d == AWS }
+func quartzLike(d Dialect) bool { return d == Quartz || d == AWS }
 
-// cronLine reads the spec's line. With no dialect, Vixie's reading comes first, so a
+// cronLineOf reads the spec's line. With no dialect, Vixie's reading comes first, so a
 // stored line keeps its times even if [Compile] would refuse it as ambiguous.
-func (s *Spec) cronLine() (cronLine, error) {
-	d, err := s.dialect()
+func cronLineOf(s Spec) (cronLine, error) {
+	d, err := dialectOf(s)
 	if err != nil {
 		return cronLine{}, err
 	}
@@ -96,9 +80,9 @@ type reading struct {
 	dialects []string
 }
 
-// ambiguity says how the dialects differ over the spec's line, or is empty if it
+// ambiguityOf says how the dialects differ over the spec's line, or is empty if it
 // names a dialect or they agree.
-func (s *Spec) ambiguity() string {
+func ambiguityOf(s Spec) string {
 	// Only six fields can be read in two ways.
 	if keyword(string(s.Dialect)) != "" || len(strings.Fields(s.Cron)) != 6 {
 		return ""
@@ -127,15 +111,15 @@ func (s *Spec) ambiguity() string {
 
 // checkNewCron refuses a line that the dialects read differently, or that has a stray
 // range, unless it is the stored one.
-func (s *Spec) checkNewCron(previous *Spec) error {
+func checkNewCron(s Spec, previous *Spec) error {
 	words := func(spec *Spec) []string { return strings.Fields(keyword(spec.Cron)) }
-	if s.Cron == "" || previous != nil && previous.Dialect == "" && slices.Equal(words(previous), words(s)) {
+	if s.Cron == "" || previous != nil && previous.Dialect == "" && slices.Equal(words(previous), words(&s)) {
 		return nil
 	}
-	if readings := s.ambiguity(); readings != "" {
+	if readings := ambiguityOf(s); readings != "" {
 		return problem.Field("schedule.cron", "%.80q can be read in more than one way: %s", s.Cron, readings).Try(chooseDialect)
 	}
-	if line, _ := s.cronLine(); line.stray != nil { // any other fault is for build to report
+	if line, _ := cronLineOf(s); line.stray != nil { // any other fault is for build to report
 		return at("schedule.cron", line.stray)
 	}
 	return nil
@@ -143,12 +127,12 @@ func (s *Spec) checkNewCron(previous *Spec) error {
 
 // CronWarning points out a stored line that names no dialect although the
 // dialects read it differently. It is empty for any other schedule.
-func (s Spec) CronWarning() string {
+func CronWarning(s Spec) string {
 	// None of the other dialects has five fields, so such a line is taken, but some schedulers cut Quartz's down to five.
 	if fields := strings.Fields(s.Cron); s.Dialect == "" && len(fields) == 5 && fields[2] == "?" && strings.ContainsAny(fields[4][:1], "1234567") {
 		return "weekdays are counted as in Unix, where 1 is Monday; if the line comes from a system where 1 is Sunday, write their names"
 	}
-	readings := s.ambiguity()
+	readings := ambiguityOf(s)
 	if readings == "" {
 		return ""
 	}

@@ -18,7 +18,7 @@ func (w *walker) bare(into *clockSet, v view) {
 		}
 	}
 	if w.ragged() {
-		for t := w.exact(v.base + v.lo); t < (v.base+v.hi)*micros; t += w.period.elapsed.Microseconds() {
+		for t := w.exact(v.base + v.lo); t < (v.base+v.hi)*micros; t += w.period.Elapsed.Microseconds() {
 			into.add(floorDiv(t, micros) - v.base)
 			w.work -= 5
 		}

@@ -7,13 +7,6 @@ import (
 	"time"
 )
 
-// Occurrence is one due time, for people.
-type Occurrence struct {
-	At    time.Time `json:"at" doc:"The due time, in UTC."`
-	Local string    `json:"local" doc:"The same time in the schedule's zone."`
-	Note  string    `json:"note,omitempty" doc:"Why a clock change or a day off affected this time."`
-}
-
 // Preview lists up to n due times at or after from. It does not apply Spec.Count.
 func (s *Schedule) Preview(from time.Time, n int) []Occurrence {
 	occurrences := []Occurrence{}
@@ -34,7 +27,7 @@ func (s *Schedule) Warning(upTo time.Time) string {
 	if s.plan == nil {
 		return ""
 	}
-	warnings := []string{s.CalendarWarning(upTo), s.plan.spec.CronWarning()}
+	warnings := []string{s.CalendarWarning(upTo), CronWarning(s.plan.spec)}
 	return strings.Join(slices.DeleteFunc(warnings, func(text string) bool { return text == "" }), "; also, ")
 }
 
@@ -120,7 +113,7 @@ func (w *walker) moveNotes(v view) []string {
 // a clause that says which. A search of centuries may give up.
 func (s *Schedule) Excluded(from, to time.Time) (at time.Time, why string, ok bool) {
 	p := s.plan
-	if p == nil || s.kind == kindAfterFinish || !p.spec.filtersDays() && p.exrules == nil && p.dates == nil {
+	if p == nil || s.kind == kindAfterFinish || !p.spec.FiltersDays() && p.exrules == nil && p.dates == nil {
 		return time.Time{}, "", false
 	}
 	w := p.walk(heavyBudget)
@@ -175,7 +168,7 @@ func (w *walker) firstExcluded(v view) (second int64, why string) {
 
 func (p *plan) whyNotOn(day int64) string {
 	if i := p.except.picker(day); i >= 0 {
-		return fmt.Sprintf("the rule except[%d] (%s) excludes that day", i, p.spec.Except[i].words())
+		return fmt.Sprintf("the rule except[%d] (%s) excludes that day", i, oneRuleWords(p.spec.Except[i]))
 	}
 	if p.only != nil && p.only.picker(day) < 0 {
 		return fmt.Sprintf("it runs only on %s, which leaves out that day", dayRuleWords(p.spec.Only))

@@ -13,7 +13,7 @@ import (
 // the ways of asking about it agree.
 func checkSpec(t *testing.T, spec schedule.Spec) {
 	t.Helper()
-	spec = spec.WithDefaults(benchNow, "America/New_York", nil)
+	spec = schedule.WithDefaults(spec, benchNow, "America/New_York", nil)
 	s, err := schedule.Compile(spec, benchCalendar)
 	if err != nil {
 		if !errors.Is(err, problem.Invalid) || problem.From(err).Location == "" {

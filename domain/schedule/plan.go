@@ -76,16 +76,16 @@ func secondsInView(instants []int64, v view) func(yield func(int64) bool) {
 
 // ragged reports an interval such as 1500ms, whose times do not all share one
 // fraction of a second.
-func (p *plan) ragged() bool { return p.period.elapsed%time.Second != 0 }
+func (p *plan) ragged() bool { return p.period.Elapsed%time.Second != 0 }
 
 // bareGrid reports an elapsed interval with nothing excluded: plain arithmetic.
-func (p *plan) bareGrid() bool { return p.period.elapsed != 0 && !p.spec.filtersDays() }
+func (p *plan) bareGrid() bool { return p.period.Elapsed != 0 && !p.spec.FiltersDays() }
 
 // exact is the microsecond at which a time in the given second falls. Times are
 // at least a second apart, so sets need only hold seconds.
 func (p *plan) exact(second int64) int64 {
 	if p.ragged() {
-		return alignUp(second*micros, p.origin.micro, p.period.elapsed.Microseconds())
+		return alignUp(second*micros, p.origin.micro, p.period.Elapsed.Microseconds())
 	}
 	return second*micros + floorMod(p.origin.micro, micros)
 }

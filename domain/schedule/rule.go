@@ -63,15 +63,15 @@ func newRule() *rule {
 // intervalRule is `every` for a period of whole seconds, days or months.
 func intervalRule(p period, start moment) *rule {
 	r := newRule()
-	if p.elapsed != 0 {
+	if p.Elapsed != 0 {
 		r.timing = byElapsed
-		r.grid = &grid{origin: start.second(), step: int64(p.elapsed / time.Second), within: []minuteSeconds{{0, 1}}}
+		r.grid = &grid{origin: start.second(), step: int64(p.Elapsed / time.Second), within: []minuteSeconds{{0, 1}}}
 		return r
 	}
 	first := time.Unix(start.wall, 0).UTC()
 	r.hours, r.minutes, r.seconds = 1<<first.Hour(), 1<<first.Minute(), 1<<first.Second()
-	r.interval = p.days + p.months
-	if p.months != 0 {
+	r.interval = p.Days + p.Months
+	if p.Months != 0 {
 		r.cycle.freq = rrule.MONTHLY
 		day := first.Day()
 		r.dates = sharedPattern("clamped "+strconv.Itoa(day), func(year int) (days yearSet) {

@@ -60,7 +60,7 @@ func (s *Schedule) next(from int64) (int64, bool) {
 		t, ok := p.following(p.origin)
 		return t, ok && t >= from
 	case p.bareGrid():
-		t := alignUp(max(from, p.start), p.start, p.period.elapsed.Microseconds())
+		t := alignUp(max(from, p.start), p.start, p.period.Elapsed.Microseconds())
 		return t, t <= p.end
 	}
 	w := p.walk(unlimited)
@@ -90,7 +90,7 @@ func (s *Schedule) Following(ended time.Time) (time.Time, bool) {
 
 func (p *plan) following(from moment) (int64, bool) {
 	t := p.period.after(from, 1, p.loc)
-	if t > p.end || !p.spec.filtersDays() {
+	if t > p.end || !p.spec.FiltersDays() {
 		return t, t <= p.end
 	}
 	due := moment{micro: t, wall: wallAt(p.loc, floorDiv(t, micros))}
@@ -136,7 +136,7 @@ func (s *Schedule) span(from, to, budget int64) (count, last, left int64) {
 		if s.kind != kindEvery {
 			return 1, first, budget
 		}
-		step := p.period.elapsed.Microseconds()
+		step := p.period.Elapsed.Microseconds()
 		steps := (min(to, p.end) - first) / step
 		return steps + 1, first + steps*step, budget
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 )
 
 func TestWithDefaults(t *testing.T) {
@@ -34,12 +35,12 @@ func TestWithDefaults(t *testing.T) {
 			previous = new(specOf(c[0]))
 		}
 		written := specOf(c[1])
-		stored := written.WithDefaults(now, "Europe/Lisbon", previous)
+		stored := schedule.WithDefaults(written, now, "Europe/Lisbon", previous)
 		if got := string(must(json.Marshal(stored))); got != c[2] {
 			t.Errorf("%s over %s is stored as %s", c[1], c[0], got)
 		}
 		for _, again := range []schedule.Spec{written, stored} {
-			if saved := again.WithDefaults(now.Add(time.Hour), "Europe/Rome", &stored); !saved.Equal(stored) {
+			if saved := schedule.WithDefaults(again, now.Add(time.Hour), "Europe/Rome", &stored); !saved.Equal(stored) {
 				t.Errorf("saving %+v again over %+v gives %+v", again, stored, saved)
 			}
 		}
@@ -51,7 +52,7 @@ func TestAPatchedDTSTARTBringsItsZone(t *testing.T) {
 	t.Parallel()
 	stored := schedule.Spec{Cron: "@daily", Timezone: "UTC"}
 	patched := schedule.Spec{RRule: "DTSTART;TZID=Europe/Paris:20290101T090000", Timezone: stored.Timezone}
-	if zone := patched.WithDefaults(benchNow, "UTC", &stored).Timezone; zone != "Europe/Paris" {
+	if zone := schedule.WithDefaults(patched, benchNow, "UTC", &stored).Timezone; zone != "Europe/Paris" {
 		t.Errorf("got %s", zone)
 	}
 }
@@ -73,7 +74,7 @@ func TestParseDuration(t *testing.T) {
 		"PT0S": "0s", "P0Y0M0DT0H10M0S": "10m0s", "P1M": "length varies", "P": "not a duration", "PT": "not a duration",
 		"PT-6H": "not a duration", "P10S": "not a duration",
 	} {
-		if d, err := schedule.ParseDuration(text); !strings.Contains(fmt.Sprint(d, " ", err), want) || err == nil && d.String() != want {
+		if d, err := syntax.ParseDuration(text); !strings.Contains(fmt.Sprint(d, " ", err), want) || err == nil && d.String() != want {
 			t.Errorf("%q: %v, %v", text, d, err)
 		}
 	}

@@ -156,29 +156,29 @@ func (r *rule) timeWords() (words string, listed bool) {
 
 func (p period) words() string {
 	switch {
-	case p.months%12 == 0 && p.months != 0:
-		return quantity(p.months/12, "year")
-	case p.months != 0:
-		return quantity(p.months, "month")
-	case p.days%7 == 0 && p.days != 0:
-		return quantity(p.days/7, "week")
-	case p.days != 0:
-		return quantity(p.days, "day")
-	case p.elapsed%time.Hour == 0:
-		return quantity(int64(p.elapsed/time.Hour), "hour")
-	case p.elapsed%time.Minute == 0:
-		return quantity(int64(p.elapsed/time.Minute), "minute")
-	case p.elapsed == time.Second:
+	case p.Months%12 == 0 && p.Months != 0:
+		return quantity(p.Months/12, "year")
+	case p.Months != 0:
+		return quantity(p.Months, "month")
+	case p.Days%7 == 0 && p.Days != 0:
+		return quantity(p.Days/7, "week")
+	case p.Days != 0:
+		return quantity(p.Days, "day")
+	case p.Elapsed%time.Hour == 0:
+		return quantity(int64(p.Elapsed/time.Hour), "hour")
+	case p.Elapsed%time.Minute == 0:
+		return quantity(int64(p.Elapsed/time.Minute), "minute")
+	case p.Elapsed == time.Second:
 		return "1 second"
 	default:
-		return strconv.FormatFloat(p.elapsed.Seconds(), 'f', -1, 64) + " seconds"
+		return strconv.FormatFloat(p.Elapsed.Seconds(), 'f', -1, 64) + " seconds"
 	}
 }
 
-func dayRuleWords(rules []DayRule) string { return wordsFor(rules, DayRule.words) }
+func dayRuleWords(rules []DayRule) string { return wordsFor(rules, oneRuleWords) }
 
-func (r DayRule) words() string {
-	m, _ := r.parse() // only a compiled schedule's rules are described
+func oneRuleWords(r DayRule) string {
+	m, _ := matchOf(r) // only a compiled schedule's rules are described
 	if r.Date != "" {
 		return dateText(dayOn(m.year, time.Month(m.month), m.day))
 	}

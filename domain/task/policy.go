@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 )
 
 // Defaults and bounds of the policies.
@@ -104,7 +104,7 @@ func readDuration(location, text string, into *time.Duration) error {
 	if text == "" {
 		return nil
 	}
-	d, err := schedule.ParseDuration(text)
+	d, err := syntax.ParseDuration(text)
 	if err != nil || d < time.Millisecond {
 		return problem.Field(location, "%q is not a duration above zero", text).Try("write it like 90s, 15m, 2h, 1d or PT10M")
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/domain/account"
-	"github.com/belfry/belfry/domain/schedule"
 )
 
 // Status is where a task stands. It is derived, never stored.
@@ -117,41 +116,9 @@ type Summary struct {
 
 // Plan holds a task's schedule, loaded when it is first needed.
 type Plan struct {
-	Memo   string
-	loaded atomic.Pointer[loadedPlan]
-}
-
-type loadedPlan struct {
-	schedule *schedule.Schedule
-	calendar *schedule.Calendar
-}
-
-// Schedule returns the task's schedule under the calendar that it names.
-func (t *Task) Schedule(cal *schedule.Calendar) (*schedule.Schedule, error) {
-	if t.Plan == nil {
-		return schedule.Load(t.Spec().Schedule, "", cal)
-	}
-	if l := t.Plan.loaded.Load(); l != nil && l.calendar == cal {
-		return l.schedule, nil
-	}
-	s, err := schedule.Load(t.Spec().Schedule, t.Plan.Memo, cal)
-	if err == nil {
-		t.Plan.loaded.Store(&loadedPlan{s, cal})
-	}
-	return s, err
-}
-
-// PastSchedule is the schedule for a backfill. A cron line has times of its own
-// before the task was made, so its start does not bound it, unless an nth rule
-// counts from there.
-func (t *Task) PastSchedule(cal *schedule.Calendar) (*schedule.Schedule, error) {
-	spec := t.Spec().Schedule
-	counts := func(r schedule.DayRule) bool { return r.Nth != "" }
-	if spec.Cron == "" || slices.ContainsFunc(spec.Only, counts) || slices.ContainsFunc(spec.Except, counts) {
-		return t.Schedule(cal)
-	}
-	spec.Start = ""
-	return schedule.Load(spec, "", cal)
+	Memo string
+	// Loaded is the cache of package ledger. It has no type here, so that the Go client links no engine.
+	Loaded atomic.Value
 }
 
 // Title is the task's name, or else its id.

@@ -36,7 +36,7 @@ func (r *Reader) withoutRun(ctx context.Context, q *Question, complete bool) (An
 	case then.Pause != nil && then.Pause.Stopped:
 		return say(NotDue, "It was not due at %v: %v", q.From, then.Pause.Why())
 	}
-	plan, err := then.Schedule(days)
+	plan, err := ledger.LoadSchedule(then, days)
 	if err != nil {
 		return say(Expired, "No run is recorded for %v, and the schedule of that time cannot be worked out: %v", q.From, err)
 	}
@@ -68,7 +68,7 @@ func (r *Reader) withoutRun(ctx context.Context, q *Question, complete bool) (An
 
 // speaksOf reports whether a version of a task excluded a time in the window that has passed.
 func speaksOf(then *task.Task, days *schedule.Calendar, q *Question) bool {
-	plan, err := then.Schedule(days)
+	plan, err := ledger.LoadSchedule(then, days)
 	if err != nil || firstIn(plan, q.From, q.To) != 0 {
 		return false
 	}

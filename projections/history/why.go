@@ -142,9 +142,9 @@ func (r *Reader) dueIn(ctx context.Context, q *Question, run *task.Run) (task.In
 		return run.At, nil
 	}
 	end := min(q.To, run.Last())
-	asOf, load := end, (*task.Task).Schedule
+	asOf, load := end, ledger.LoadSchedule
 	if run.Trigger == task.Backfill {
-		asOf, load = task.TimeIn(run.ID).Add(time.Millisecond), (*task.Task).PastSchedule
+		asOf, load = task.TimeIn(run.ID).Add(time.Millisecond), ledger.LoadPastSchedule
 	}
 	then, days, err := r.taskAt(ctx, q.Task, asOf)
 	if err != nil {

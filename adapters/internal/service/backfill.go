@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
@@ -20,10 +21,10 @@ func (s *Service) Backfill(ctx context.Context, c *Caller, ref string, given api
 		if err != nil {
 			return err
 		}
-		times, err := s.backfillRange(plan, given)
-		ctl.Seen, ctl.Ranges = t.Change, []ledger.Range{times}
+		whole, err := s.backfillRange(plan, given)
+		ctl.Seen, ctl.Ranges = t.Change, []ledger.Range{whole}
 		if err == nil && !given.Again {
-			ctl.Ranges, ctl.LeftOut, err = s.history(c).Unsettled(ctx, t, plan, times.Span)
+			ctl.Ranges, ctl.LeftOut, err = s.history(c).Unsettled(ctx, t, plan, whole.Span)
 		}
 		return err
 	})
@@ -38,26 +39,26 @@ func (s *Service) Backfill(ctx context.Context, c *Caller, ref string, given api
 	return v, nil
 }
 
-func (s *Service) backfillRange(plan *schedule.Schedule, given api.Backfill) (times ledger.Range, err error) {
-	from, fromErr := api.ParseTime("from", given.From, plan.Location())
-	_, to, toErr := api.ParseWindow("to", given.To, plan.Location())
+func (s *Service) backfillRange(plan *schedule.Schedule, given api.Backfill) (whole ledger.Range, err error) {
+	from, fromErr := times.ParseTime("from", given.From, plan.Location())
+	_, to, toErr := times.ParseWindow("to", given.To, plan.Location())
 	switch now := s.cfg.Now(); {
 	case fromErr != nil || toErr != nil:
-		return times, cmp.Or(fromErr, toErr)
+		return whole, cmp.Or(fromErr, toErr)
 	case plan.AfterFinish():
-		return times, problem.Field("from", "an after_finish schedule has no times of its own to backfill").
+		return whole, problem.Field("from", "an after_finish schedule has no times of its own to backfill").
 			Suggest(problem.RunNow, "")
 	case to.Before(from):
-		return times, problem.Field("to", "the range ends before it starts")
+		return whole, problem.Field("to", "the range ends before it starts")
 	case to.After(now):
 		to = now
 	}
 	count, last := plan.Span(from, to)
 	switch {
 	case count == 0:
-		return times, problem.Field("from", "the schedule has no past time in this range")
+		return whole, problem.Field("from", "the schedule has no past time in this range")
 	case count > api.MaxBackfill:
-		return times, problem.Field("to", "the range holds %d runs, and the limit is 100,000", count).Try("split it")
+		return whole, problem.Field("to", "the range holds %d runs, and the limit is 100,000", count).Try("split it")
 	}
 	first := task.Found(plan.Next((task.At(from) - 1).Time()))
 	return ledger.Range{Span: task.Span{From: first, To: task.At(last)}, Count: count}, nil

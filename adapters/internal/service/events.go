@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/task"
@@ -34,11 +35,11 @@ func (s *Service) eventFilter(ctx context.Context, c *Caller, q *EventQuery) (f 
 	}
 	var at time.Time
 	if err == nil && q.Since != "" {
-		at, err = api.ParseTime("since", q.Since, s.location())
+		at, err = times.ParseTime("since", q.Since, s.location())
 		f.Since = task.At(at)
 	}
 	if err == nil && q.Until != "" {
-		_, at, err = api.ParseWindow("until", q.Until, s.location())
+		_, at, err = times.ParseWindow("until", q.Until, s.location())
 		f.Until = task.At(at)
 	}
 	if err == nil && q.Task != "" {

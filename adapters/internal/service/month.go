@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
@@ -72,7 +73,7 @@ func (s *Service) outlook(c *Caller, spec schedule.Spec, ref string, days *sched
 		}
 		previous, o.left = new(t.Spec().Schedule), runsLeft(int(spec.Count), t.Used)
 	}
-	if spec = spec.WithDefaults(o.from, s.cfg.Zone, previous); previous == nil || !previous.Equal(spec) {
+	if spec = schedule.WithDefaults(spec, o.from, s.cfg.Zone, previous); previous == nil || !previous.Equal(spec) {
 		if o.plan, err = schedule.CompileEdit(spec, previous, days); err == nil && o.plan.Once() {
 			o.from = time.Time{} // it runs even if its time has passed
 		}
@@ -105,7 +106,7 @@ func (o *outlook) mark(d *api.Day) {
 
 // dayBounds gives a date's first and last instant in a zone.
 func dayBounds(date time.Time, loc *time.Location) (from, to time.Time) {
-	from, to, _ = api.ParseWindow("month", date.Format(time.DateOnly), loc) // layMonth has bounded the year
+	from, to, _ = times.ParseWindow("month", date.Format(time.DateOnly), loc) // layMonth has bounded the year
 	return from, to
 }
 

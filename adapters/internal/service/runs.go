@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
@@ -227,7 +228,7 @@ func (s *Service) Why(ctx context.Context, c *Caller, ref, at string) (why api.W
 			loc = plan.Location()
 		}
 		var from, to time.Time
-		from, to, err = api.ParseWindow("at", at, loc)
+		from, to, err = times.ParseWindow("at", at, loc)
 		q.From, q.To = task.At(from), task.At(to)
 	}
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/account"
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
@@ -102,7 +103,7 @@ func (s *Service) pastID(ctx context.Context, c *Caller, ref string, at task.Ins
 
 // TaskAsOf returns a task as its changes had left it at a time, also if it has been deleted since.
 func (s *Service) TaskAsOf(ctx context.Context, c *Caller, ref, asOf string) (v api.Task, err error) {
-	_, until, err := api.ParseWindow("as_of", asOf, s.location())
+	_, until, err := times.ParseWindow("as_of", asOf, s.location())
 	if err != nil {
 		return v, err
 	}
@@ -218,7 +219,7 @@ func (s *Service) Occurrences(c *Caller, ref, from string, count int) (api.Occur
 	if err != nil {
 		return api.Occurrences{}, err
 	}
-	all, err := api.List(plan, from, count, s.cfg.Now())
+	all, err := times.List(plan, from, count, s.cfg.Now())
 	if plan.AfterFinish() && err == nil {
 		// Only its next time is known, and that follows from its last run.
 		all.Occurrences = []schedule.Occurrence{}
@@ -237,5 +238,5 @@ func (s *Service) Preview(c *Caller, p api.Preview) (api.Occurrences, error) {
 	if err != nil {
 		return api.Occurrences{}, err
 	}
-	return p.Occurrences(s.cfg.Now(), s.cfg.Zone, days)
+	return times.Preview(p, s.cfg.Now(), s.cfg.Zone, days)
 }

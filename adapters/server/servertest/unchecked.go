@@ -15,7 +15,7 @@ func (s *Server) StoreCron(name, line string) {
 	s.T.Helper()
 	now := s.Now()
 	spec := task.Spec{
-		Name: name, Schedule: schedule.Spec{Cron: line}.WithDefaults(now, "UTC", nil),
+		Name: name, Schedule: schedule.WithDefaults(schedule.Spec{Cron: line}, now, "UTC", nil),
 		Action: task.Action{HTTP: &task.HTTPAction{URL: "http://127.0.0.1:9/"}},
 	}
 	definition, defineErr := task.Define(&spec)

@@ -108,7 +108,7 @@ func (b *builder) add(e entry) error {
 			spans = append(spans, more...)
 			continue
 		}
-		if _, err := rule.RuleDates(time.Unix(0, 0)); err != nil { // so that a refusal names the entry
+		if _, err := schedule.RuleDates(rule, time.Unix(0, 0)); err != nil { // so that a refusal names the entry
 			return err
 		}
 		rule.Name = e.title
@@ -127,7 +127,7 @@ func (b *builder) add(e entry) error {
 
 // spansOf lists a rule's occurrences, up to a date or, if that is zero, to its end.
 func spansOf(rule schedule.RecurringDays, through time.Time) ([]span, error) {
-	dates, err := rule.RuleDates(through)
+	dates, err := schedule.RuleDates(rule, through)
 	spans := make([]span, len(dates))
 	for i, date := range dates {
 		spans[i] = span{date.AddDate(0, 0, rule.Shift), max(rule.Days, 1)}

@@ -223,7 +223,7 @@ func (c *icsClock) addStretch(found *entry, s *series, i int) error {
 			found.rules = append(found.rules, rule)
 			continue
 		}
-		listed, err := rule.RuleDates(through)
+		listed, err := schedule.RuleDates(rule, through)
 		if err != nil {
 			return within("RRULE", err)
 		}

@@ -193,7 +193,7 @@ func takeOptions(line *Line, spec *task.Spec, text string) (string, error) {
 }
 
 func (r *reader) check(spec schedule.Spec) error {
-	if _, err := schedule.Compile(spec.WithDefaults(r.Now, "", nil), nil); err != nil {
+	if _, err := schedule.Compile(schedule.WithDefaults(spec, r.Now, "", nil), nil); err != nil {
 		return problem.From(err).At("")
 	}
 	return nil

@@ -5,13 +5,14 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/internal/service"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/task"
 )
 
 func (c *Console) audit(r *request) error {
 	q := service.EventQuery{Task: r.query("task"), Actor: r.query("actor"), Type: r.query("type"), Paging: r.paging()}
 	if date := r.query("until"); date != "" {
-		_, until, err := api.ParseWindow("until", date, r.zone())
+		_, until, err := times.ParseWindow("until", date, r.zone())
 		if err != nil {
 			return showList(r, "audit", api.Page[api.Change]{}, err)
 		}

@@ -162,7 +162,7 @@ func bindPairs[M ~map[string]string](name string, pairs *M, separator string) bi
 	}}
 }
 
-func writeDayRule(rule schedule.DayRule) string { return strings.Join(rule.Typed(), " ") }
+func writeDayRule(rule schedule.DayRule) string { return strings.Join(schedule.TypeDayRule(rule), " ") }
 
 func readDayRule(line string) (schedule.DayRule, error) {
 	rule, err := schedule.ParseDayRule(strings.Fields(line))

@@ -11,6 +11,7 @@ import (
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/internal/service"
 	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -76,7 +77,7 @@ func show(t *api.Task, ahead service.Ahead) chronoJob {
 func scheduleOf(t *api.Task) (kind string, seconds *int64) {
 	s := t.Schedule
 	if s.At == "" {
-		if d, err := schedule.ParseDuration(s.AfterFinish + s.Every); err == nil {
+		if d, err := syntax.ParseDuration(s.AfterFinish + s.Every); err == nil {
 			seconds = new(int64(d / time.Second))
 		}
 		return interval, seconds

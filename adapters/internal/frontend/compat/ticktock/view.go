@@ -10,7 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/schedule"
+	"github.com/belfry/belfry/domain/schedule/syntax"
 )
 
 // zoneLabel keeps the timezone as the client spelled it, such as PST.
@@ -61,17 +63,17 @@ func (h handlers) bodyOf(t *api.Task) (b tickTockBody, start, end time.Time) {
 	} else if zone.String() != h.zone.String() {
 		b.Timezone = new(zone.String())
 	}
-	if from, err := api.ParseTime("start", cmp.Or(s.At, s.Start), zone); err == nil {
+	if from, err := times.ParseTime("start", cmp.Or(s.At, s.Start), zone); err == nil {
 		start, b.Start = from, new(stored(from))
 	}
 	if s.End != "" {
 		var precision time.Duration
 		if end, precision, _ = schedule.ParseTime(s.End, zone); precision == 24*time.Hour {
-			_, end, _ = api.ParseWindow("end", s.End, zone) // a bare date includes its day
+			_, end, _ = times.ParseWindow("end", s.End, zone) // a bare date includes its day
 		}
 		b.End = new(stored(end))
 	}
-	b.PeriodType, b.Period = periodOf(schedule.WithoutISO(s.Every))
+	b.PeriodType, b.Period = periodOf(syntax.WithoutISO(s.Every))
 	b.Occurrences, b.Exclusions, b.Schedulings = unlessZero(int(s.Count)), exclusions.entries(s.Except), schedulings.entries(s.Only)
 	switch {
 	case s.At != "":

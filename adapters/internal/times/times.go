@@ -1,39 +1,41 @@
-package api
+// Package times works out the times that a caller asks about, for the server and the command line alike.
+package times
 
 import (
 	"cmp"
 	"slices"
 	"time"
 
+	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/schedule"
 )
 
-// Occurrences works a preview out. It needs no server: zone is for a schedule
+// Preview works a preview out. It needs no server: zone is for a schedule
 // that names none, and days is the calendar that the schedule names.
-func (p Preview) Occurrences(now time.Time, zone string, days *schedule.Calendar) (Occurrences, error) {
+func Preview(p api.Preview, now time.Time, zone string, days *schedule.Calendar) (api.Occurrences, error) {
 	spec := p.Schedule
 	if p.From != "" && spec.Start == "" {
 		// A schedule with no start of its own starts where the preview does.
 		loc, err := schedule.ParseZone(cmp.Or(spec.Timezone, zone))
 		if err != nil {
-			return Occurrences{}, problem.From(err).At("schedule.timezone")
+			return api.Occurrences{}, problem.From(err).At("schedule.timezone")
 		}
 		if now, err = ParseTime("from", p.From, loc); err != nil {
-			return Occurrences{}, err
+			return api.Occurrences{}, err
 		}
 	}
-	spec = spec.WithDefaults(now, zone, nil)
+	spec = schedule.WithDefaults(spec, now, zone, nil)
 	plan, err := schedule.Compile(spec, days)
 	if err != nil {
-		return Occurrences{}, err
+		return api.Occurrences{}, err
 	}
 	if spec.Start != p.Schedule.Start {
 		now = plan.Start()
 	}
 	last, limited, err := plan.LastOfCount()
 	if err != nil {
-		return Occurrences{}, err
+		return api.Occurrences{}, err
 	}
 	all, err := List(plan, p.From, p.Count, now)
 	all.Occurrences = slices.DeleteFunc(all.Occurrences, func(o schedule.Occurrence) bool { return limited && o.At.After(last) })
@@ -41,8 +43,8 @@ func (p Preview) Occurrences(now time.Time, zone string, days *schedule.Calendar
 }
 
 // List returns count times of a schedule at or after from, which is now if empty.
-func List(plan *schedule.Schedule, from string, count int, now time.Time) (all Occurrences, err error) {
-	if count < 0 || count > MaxPreview {
+func List(plan *schedule.Schedule, from string, count int, now time.Time) (all api.Occurrences, err error) {
+	if count < 0 || count > api.MaxPreview {
 		return all, problem.Field("count", "must be from 1 to 10,000")
 	}
 	if from != "" {
@@ -50,7 +52,7 @@ func List(plan *schedule.Schedule, from string, count int, now time.Time) (all O
 			return all, err
 		}
 	}
-	all = Occurrences{Description: plan.Describe(), Occurrences: append([]schedule.Occurrence{}, plan.Preview(now, cmp.Or(count, DefaultPreview))...)}
+	all = api.Occurrences{Description: plan.Describe(), Occurrences: append([]schedule.Occurrence{}, plan.Preview(now, cmp.Or(count, api.DefaultPreview))...)}
 	if n := len(all.Occurrences); n > 0 {
 		all.Warning = plan.Warning(all.Occurrences[n-1].At)
 	}
