@@ -9,6 +9,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/server/servertest"
+	"github.com/belfry/belfry/domain/reason"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -63,6 +64,7 @@ func TestWhy(t *testing.T) {
 	at(14)
 	s.Restart()
 	servertest.Await(t, "ran has caught up", func() bool { return s.Runs("ran")[0].Status == task.Succeeded && len(s.Runs("ran")) == 4 })
+	servertest.Await(t, "failed has caught up", func() bool { return s.Runs("failed")[0].Status == task.Failed && len(s.Runs("failed")) == 4 })
 
 	cases := []struct{ task, at, status, sentence string }{
 		{"ran", "10:00", "succeeded", `^The run due at 2031-03-03T10:00:00Z started at \S+ and succeeded after \S+\.$`},
@@ -95,6 +97,15 @@ func TestWhy(t *testing.T) {
 		got := ask(c.task, c.at)
 		if before = append(before, got); got.Status != c.status || !regexp.MustCompile(c.sentence).MatchString(got.Reason) {
 			t.Errorf("%s at %s: got %s: %s", c.task, c.at, got.Status, got.Reason)
+		}
+	}
+	for question, want := range map[[2]string]reason.Code{
+		{"ran", "13:00"}: reason.CatchUpLatest, {"ran", "14:00"}: reason.ServerDown, {"failed", "11:00"}: "", {"failed", "14:00"}: "",
+		{"slow", "10:00"}: reason.Timeout, {"retrying", "10:00"}: reason.Backoff, {"paused", "12:00"}: reason.TaskPaused,
+		{"long", "10:00"}: reason.ExecutorStopped, {"long", "11:00"}: reason.OverlapRunning, {"held", "10:00"}: reason.QueuePaused,
+	} {
+		if got := ask(question[0], question[1]); got.ReasonCode != want {
+			t.Errorf("%s: got the code %q with %s", question, got.ReasonCode, got.Reason)
 		}
 	}
 	if got := s.Must(200, "GET", "/v1/tasks/few/why?at=2031-03-06", ""); !strings.Contains(got, "count of 2 runs ends before then") {

@@ -86,8 +86,8 @@ func TestWorkingDatesAndNames(t *testing.T) {
 		}
 	}
 	daily := must(schedule.Compile(specOf(`{"cron":"0 9 * * *","calendar":"c"}`), cal))
-	_, why, _ := daily.Excluded(utc("2031-06-06T00:00:00Z"), utc("2031-06-07T00:00:00Z"))
-	if why != "2031-06-06 (Summer day) is a day off in the calendar c" {
+	why, _ := daily.Excluded(utc("2031-06-06T00:00:00Z"), utc("2031-06-07T00:00:00Z"))
+	if why.String() != "2031-06-06 (Summer day) is a day off in the calendar c" {
 		t.Errorf("got %q", why)
 	}
 }
@@ -162,7 +162,8 @@ func TestExcluded(t *testing.T) {
 		{`{"cron":"0 9 * * WED","calendar":"pt"}`, "0001-01-01T00:00:00Z", ""},
 	} {
 		s := must(schedule.Compile(specOf(c[0]), holidays("2029-03-30")))
-		at, why, ok := s.Excluded(utc("2029-03-28T00:00:00Z"), utc("2029-04-03T00:00:00Z"))
+		first, ok := s.Excluded(utc("2029-03-28T00:00:00Z"), utc("2029-04-03T00:00:00Z"))
+		at, why := first.At, first.String()
 		if !at.Equal(utc(c[1])) || why != c[2] || ok != (why != "") {
 			t.Errorf("%s: %v %q", c[0], at, why)
 		}

@@ -108,13 +108,27 @@ func (w *walker) moveNotes(v view) []string {
 	return []string{fmt.Sprintf("%s from %s, %s in the calendar %s", verb, joinWords(days), off, w.spec.Calendar)}
 }
 
+// Exclusion is a time that was dropped or moved, and a clause that says by what.
+type Exclusion struct {
+	At, MovedTo time.Time
+	Why         string
+}
+
+// String is Why with the new time, if there is one.
+func (e Exclusion) String() string {
+	if e.MovedTo.IsZero() {
+		return e.Why
+	}
+	return e.Why + " to " + e.MovedTo.Format(time.RFC3339Nano)
+}
+
 // Excluded finds the first time of the bare rule, from one instant to another,
-// that a day rule, an EXDATE, an EXRULE or the calendar dropped or moved. why is
-// a clause that says which. A search of centuries may give up.
-func (s *Schedule) Excluded(from, to time.Time) (at time.Time, why string, ok bool) {
+// that a day rule, an EXDATE, an EXRULE or the calendar dropped or moved.
+// A search of centuries may give up.
+func (s *Schedule) Excluded(from, to time.Time) (first Exclusion, ok bool) {
 	p := s.plan
 	if p == nil || s.kind == kindAfterFinish || !p.spec.FiltersDays() && p.exrules == nil && p.dates == nil {
-		return time.Time{}, "", false
+		return first, false
 	}
 	w := p.walk(heavyBudget)
 	defer w.release()
@@ -127,42 +141,42 @@ func (s *Schedule) Excluded(from, to time.Time) (at time.Time, why string, ok bo
 		}
 		views, _ := w.views(day)
 		for _, v := range views {
-			if second, reason := w.firstExcluded(v.within(lo, hi)); reason != "" {
-				hi, why, last = second, reason, min(last, day+1)
+			if second, found := w.firstExcluded(v.within(lo, hi)); found.Why != "" {
+				hi, first, last = second, found, min(last, day+1)
 			}
 		}
 	}
-	at, ok = maybeInstant(p.exact(hi), why != "")
-	return at, why, ok
+	first.At, ok = maybeInstant(p.exact(hi), first.Why != "")
+	return first, ok
 }
 
-func (w *walker) firstExcluded(v view) (second int64, why string) {
+func (w *walker) firstExcluded(v view) (second int64, e Exclusion) {
 	w.bare(&w.spare, v)
 	first, ok := w.spare.first()
 	if !ok {
-		return 0, ""
+		return 0, e
 	}
 	if why := w.whyNotOn(v.day); why != "" {
-		return v.base + first, why
+		return v.base + first, Exclusion{Why: why}
 	}
 	w.unexcluded(&w.times, v)
 	w.spare.removeAll(&w.times)
 	dropped, anyDropped := w.spare.first()
 	if w.isClosed(v.day) && (!anyDropped || dropped > first) {
-		why = fmt.Sprintf("%s is a day off in the calendar %s", w.cal.namedDate(v.day), w.spec.Calendar)
+		e.Why = fmt.Sprintf("%s is a day off in the calendar %s", w.cal.namedDate(v.day), w.spec.Calendar)
 		if to, ok := w.target(v.day); ok {
 			moved := w.exact(resolve(w.loc, to*daySeconds+first))
-			why += ", so it was moved to " + instant(moved).Format(time.RFC3339Nano)
+			e.Why, e.MovedTo = e.Why+", so it was moved", instant(moved)
 		}
-		return v.base + first, why
+		return v.base + first, e
 	}
 	switch {
 	case !anyDropped:
-		return 0, ""
+		return 0, e
 	case w.dates != nil && slices.Contains(w.dates.dropped, v.base+dropped):
-		return v.base + dropped, "an EXDATE excludes that time"
+		return v.base + dropped, Exclusion{Why: "an EXDATE excludes that time"}
 	default:
-		return v.base + dropped, "an EXRULE excludes that time"
+		return v.base + dropped, Exclusion{Why: "an EXRULE excludes that time"}
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 // Explanation is a reason as every interface shows it.
 type Explanation struct {
-	Reason      string       `json:"reason,omitempty" doc:"Why it failed, waits or did not run, or that it left processes which were ended."`
+	Reason      string       `json:"reason,omitempty" doc:"In words, what happened and why: a failure, a wait, a skip, or processes left behind."`
 	ReasonCode  reason.Code  `json:"reason_code,omitempty" doc:"The stable name of the cause. An action's own message has none."`
 	ReasonParts []ReasonPart `json:"reason_parts,omitempty" doc:"The reason in pieces, if it names a time."`
 }

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"time"
 
 	json "github.com/goccy/go-json"
@@ -11,14 +12,15 @@ import (
 // Reason is why a run stands as it does: a code, and the arguments that its
 // wording names. With no code it is free text, from a runner or from data of
 // formats 1 and 2. Nil means none. Reasons are shared, and never changed in place.
+// The stored names are short, since each event of a run repeats its reasons.
 type Reason struct {
-	Code reason.Code `json:"code"`
+	Code reason.Code `json:"c"`
 	// Cause is a clause within the wording. It takes the same arguments.
 	Cause    reason.Code   `json:"cause,omitempty"`
 	At       Instant       `json:"at,omitempty"`
-	Until    Instant       `json:"until,omitempty"`
-	User     string        `json:"user,omitempty"`
-	Queue    string        `json:"queue,omitempty"`
+	Until    Instant       `json:"to,omitempty"`
+	User     string        `json:"by,omitempty"`
+	Queue    string        `json:"q,omitempty"`
 	Count    int           `json:"count,omitempty"`
 	Rate     float64       `json:"rate,omitempty"`
 	Duration time.Duration `json:"duration,omitempty"`
@@ -26,11 +28,11 @@ type Reason struct {
 }
 
 // bareReasons holds each code's reason without arguments, and its JSON. Most runs
-// of a burst record a wait for a slot, which thus allocates nothing.
+// of a burst record a wait for a slot, which is thus made and written with no allocation.
 var bareReasons = func() map[reason.Code]*bareReason {
 	all := map[reason.Code]*bareReason{}
 	for code := range reason.Wordings {
-		all[code] = &bareReason{Reason{Code: code}, []byte(`{"code":"` + code + `"}`)}
+		all[code] = &bareReason{Reason{Code: code}, []byte(`{"c":"` + code + `"}`)}
 	}
 	return all
 }()
@@ -79,6 +81,11 @@ func (r *Reason) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (r *Reason) UnmarshalJSON(text []byte) error {
+	code := bytes.TrimSuffix(bytes.TrimPrefix(text, []byte(`{"c":"`)), []byte(`"}`))
+	if bare := bareReasons[reason.Code(code)]; bare != nil {
+		*r = bare.reason
+		return nil
+	}
 	*r = Reason{}
 	if text[0] == '"' {
 		return json.Unmarshal(text, &r.Text)

@@ -44,11 +44,13 @@ func (r *Reader) withoutRun(ctx context.Context, q *Question, complete bool) (An
 	if plan.AfterFinish() {
 		due = 0 // its times follow from its runs, not from a rule
 	}
-	if at, why, ok := plan.Excluded(q.From.Time(), q.To.Time()); ok && due == 0 {
-		return say(Excluded, "It was not due at %v: %v", task.At(at), why)
-	}
+	first, excluded := plan.Excluded(q.From.Time(), q.To.Time())
 	_, ranEarly := t.Timeline.DoneAt(due)
 	switch {
+	case due == 0 && excluded && first.MovedTo.IsZero():
+		return say(Excluded, "It was not due at %v: %v", task.At(first.At), first.Why)
+	case due == 0 && excluded:
+		return say(Excluded, "It was not due at %v: %v to %v", task.At(first.At), first.Why, task.At(first.MovedTo))
 	case due != 0 && t.Spent() && due > t.Cursor:
 		return say(NotDue, "It was not due at %v: the schedule's count of %v runs was used up", due, t.Traits().Count)
 	case due != 0 && ranEarly && complete:
@@ -72,8 +74,8 @@ func speaksOf(then *task.Task, days *schedule.Calendar, q *Question) bool {
 	if err != nil || firstIn(plan, q.From, q.To) != 0 {
 		return false
 	}
-	at, _, excluded := plan.Excluded(q.From.Time(), q.To.Time())
-	return excluded && task.At(at) <= q.Now
+	first, excluded := plan.Excluded(q.From.Time(), q.To.Time())
+	return excluded && task.At(first.At) <= q.Now
 }
 
 // owed explains a due time that the scheduler has not dealt with yet.

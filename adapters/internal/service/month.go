@@ -97,7 +97,8 @@ func (o *outlook) mark(d *api.Day) {
 	if left <= 0 {
 		return
 	}
-	_, d.Excluded, _ = o.plan.Excluded(from, to)
+	exclusion, _ := o.plan.Excluded(from, to)
+	d.Excluded = exclusion.String()
 	count, _ := o.plan.Span(from, to)
 	if first := o.plan.Preview(from, int(min(count, 1))); len(first) > 0 {
 		d.Runs, d.At, d.Note = min(count, left), first[0].At.In(loc), first[0].Note
