@@ -29,12 +29,12 @@ func posOf(m *jetstream.RawStreamMsg) task.Pos {
 }
 
 func (r *Reader) keptEvent(ctx context.Context, t *task.Task, pos task.Pos) (*ledger.Event, error) {
-	if r.kept == nil {
+	if r.keptOf != t.Number {
 		msgs, err := r.log.Read(ctx, broker.KeptStream, keptSubject(t.Number), 1, broker.KeptOutcomes)
 		if err != nil {
 			return nil, err
 		}
-		r.kept = map[task.Pos][]byte{}
+		r.kept, r.keptOf = map[task.Pos][]byte{}, t.Number
 		for _, m := range msgs {
 			r.kept[posOf(m)] = m.Data
 		}

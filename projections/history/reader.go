@@ -25,8 +25,10 @@ type Reader struct {
 	log    eventlog.Log
 	state  *ledger.State
 	frames map[uint64][][]byte
-	kept   map[task.Pos][]byte
 	trail  *audit.Trail
+	// kept holds the outcomes that outlive the log, of the task with the number keptOf.
+	kept   map[task.Pos][]byte
+	keptOf uint64
 }
 
 // NewReader starts a reader.

@@ -38,15 +38,17 @@ func (r *request) answer(result ledger.Result, err error) {
 // the result is on disk. Refusals are in the result; an error means that the
 // writer could not be had.
 func (n *Node) Submit(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
+	mayBeStored := false
 	for began := time.Now(); ; {
 		result, err := n.submitHere(ctx, c)
 		if errors.Is(err, errNotLeading) {
 			result, err = n.submitThere(ctx, c)
 		}
 		_, unclear := errors.AsType[unclearError](err)
+		mayBeStored = mayBeStored || unclear
 		switch again := errors.Is(err, errNotLeading) || unclear && repeatable(c); {
 		case again && time.Since(began) < failoverWait && n.pause(ctx, 20*time.Millisecond):
-		case unclear:
+		case unclear, again && mayBeStored:
 			return result, problem.New(problem.Unavailable, "the scheduler was lost while it had the request, which may or may not have been stored").
 				Suggest(problem.Resend, "")
 		case again:
