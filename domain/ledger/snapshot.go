@@ -189,6 +189,10 @@ func ReadSnapshot(r io.Reader) (_ *State, err error) {
 			if err != nil {
 				return nil, err
 			}
+			// Scans would pass over such a task, and the next snapshot would drop it.
+			if t.Change == 0 || t.Number == 0 || t.Number > s.LastNumber || s.Task(t.Number) != nil {
+				return nil, fmt.Errorf("read snapshot: the task %s has no number of its own, or no change", t.ID)
+			}
 			chunk = append(chunk, t)
 			s.put(nil, t)
 		}

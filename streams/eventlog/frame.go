@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"iter"
 	"strconv"
@@ -155,7 +156,11 @@ func (f *Frame) Events(filter Prefilter) (events []ledger.Placed, err error) {
 // Decode reads one line.
 func Decode(pos task.Pos, line []byte) (*ledger.Event, error) {
 	e := new(ledger.Event)
-	if err := json.Unmarshal(line, e); err != nil {
+	err := json.Unmarshal(line, e)
+	if err == nil && e.Saved != nil && e.Saved.Spec == (task.Definition{}) {
+		err = errors.New("its task has no definition")
+	}
+	if err != nil {
 		return nil, Damage("line %d of message %d cannot be read (%v)", pos.Line()+1, pos.Seq(), err)
 	}
 	return e, nil

@@ -58,7 +58,9 @@ func FuzzSnapshot(f *testing.F) {
 	a.frames("crc")
 	a.frame(&ledger.Event{Type: ledger.QueueSaved, Queue: &ledger.Queue{Name: "q", Rate: 0.5}})
 	f.Add(snapshotOf(f, a.state))
-	f.Add(bytes.Replace(snapshotOf(f, a.state), []byte(`"queue":{`), []byte(`"queuf":{`), 1))
+	for _, field := range []string{`"queue":`, "\x06Change", "\x06Number"} {
+		f.Add(bytes.Replace(snapshotOf(f, a.state), []byte(field), []byte(field[:2]+"x"+field[3:]), 1))
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s, err := ledger.ReadSnapshot(bytes.NewReader(data))
 		if err != nil {

@@ -49,6 +49,9 @@ func TestLoadNamesTheDamage(t *testing.T) {
 		"a run of no task": {want: "in message 4", alter: func(frames []*Frame) {
 			frames[3].Data = bytes.Replace(frames[3].Data, []byte(`"task":"0`), []byte(`"task":"f`), 1)
 		}},
+		"a task without its definition": {want: "line 1 of message 3", alter: func(frames []*Frame) {
+			frames[2].Data = bytes.Replace(frames[2].Data, []byte(`"spec"`), []byte(`"speb"`), 1)
+		}},
 		"an event without its part": {want: "in message 4", alter: func(frames []*Frame) {
 			frames[3].Data = bytes.Replace(frames[3].Data, []byte(`"record"`), []byte(`"recorb"`), 1)
 		}},
