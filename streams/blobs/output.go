@@ -104,7 +104,7 @@ func (o *Output) publish(offset int64, data []byte) {
 		msg := &nats.Msg{Subject: o.subject + strconv.Itoa(tier), Data: data[:n], Header: nats.Header{offsetHeader: {strconv.FormatInt(offset, 10)}}}
 		ctx, cancel := context.WithTimeout(context.Background(), publishTime)
 		o.err = broker.Retry(ctx, func() error { // readers pass over a chunk that was stored twice
-			ctx, cancel := context.WithTimeout(ctx, broker.Patience)
+			ctx, cancel := context.WithTimeout(ctx, broker.RequestTimeout)
 			defer cancel()
 			_, err := o.store.JS.PublishMsg(ctx, msg)
 			return err

@@ -117,11 +117,11 @@ func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamStat
 		return jetstream.StreamState{}, err
 	}
 	ask := func(ctx context.Context) (jetstream.StreamState, error) {
-		ctx, cancel := context.WithTimeout(ctx, Patience)
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		s, err := b.JS.Stream(ctx, stream)
 		if err != nil {
-			return jetstream.StreamState{}, fmt.Errorf("look at %s: %w", stream, b.unheardOf(err))
+			return jetstream.StreamState{}, fmt.Errorf("look at %s: %w", stream, b.retryIfMissing(err))
 		}
 		info := s.CachedInfo()
 		if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
@@ -133,17 +133,17 @@ func (b *Broker) State(ctx context.Context, stream string) (jetstream.StreamStat
 	return RetryEach(ctx, b, askAgain, ask)
 }
 
-// unheardOf makes a missing stream a passing error on a cluster, where the
+// retryIfMissing makes a missing stream a passing error on a cluster, where the
 // server that answers may not have heard of a new one yet.
-func (b *Broker) unheardOf(err error) error {
+func (b *Broker) retryIfMissing(err error) error {
 	if !b.Embedded() && (errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrBucketNotFound)) {
 		return fmt.Errorf("%w: %w", ErrAgain, err)
 	}
 	return err
 }
 
-// Patience is how long one small request to JetStream is given before it is tried again.
-const Patience = 2 * time.Second
+// RequestTimeout is how long one small request to JetStream may take before it is tried again.
+const RequestTimeout = 2 * time.Second
 
 // Retry calls try until it succeeds, fails for good, or ctx ends. It rides out elections.
 func Retry(ctx context.Context, try func() error) error {

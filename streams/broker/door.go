@@ -109,7 +109,7 @@ func (e *embedded) listen() error {
 	if !ok {
 		return fmt.Errorf("--nats-listen: %w", e.logger.fatal())
 	}
-	e.cfg.Clients.Port = addr.Port // a revived server takes the same one
+	e.cfg.Clients.Port = addr.Port // a restarted server takes the same one
 	return nil
 }
 

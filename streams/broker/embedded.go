@@ -118,9 +118,9 @@ func (e *embedded) shutDown() {
 	}
 }
 
-// Revive restarts the embedded server. One failed write, as on a full disk,
+// Restart restarts the embedded server. One failed write, as on a full disk,
 // disables a stream until then. It does nothing for external servers.
-func (b *Broker) Revive() error { return b.revive(func(*embedded) bool { return true }) }
+func (b *Broker) Restart() error { return b.restartAndWait(func(*embedded) bool { return true }) }
 
 // Disabled reports whether the embedded server has given up on a stream, or is down.
 func (b *Broker) Disabled() bool {
@@ -141,13 +141,13 @@ func (e *embedded) disabled() bool {
 	return slices.ContainsFunc(health.Errors, func(fault server.HealthzError) bool { return slices.Contains(Streams, fault.Stream) })
 }
 
-// Mend revives the embedded server if a stream has been disabled, and the disk
+// RestartIfDisabled restarts the embedded server if a stream has been disabled, and the disk
 // takes writes again. The log's writer would only notice that of the log.
-func (b *Broker) Mend() error {
-	return b.revive(func(e *embedded) bool { return e.disabled() && writable(e.cfg.Dir) })
+func (b *Broker) RestartIfDisabled() error {
+	return b.restartAndWait(func(e *embedded) bool { return e.disabled() && writable(e.cfg.Dir) })
 }
 
-func (b *Broker) revive(needed func(*embedded) bool) error {
+func (b *Broker) restartAndWait(needed func(*embedded) bool) error {
 	e := b.embedded
 	if e == nil {
 		return nil
@@ -156,7 +156,7 @@ func (b *Broker) revive(needed func(*embedded) bool) error {
 		return err
 	}
 	// A caller that went on at once would fail again, and take that for a new fault.
-	for began := time.Now(); b.Conn.IsReconnecting() || b.Conn.FlushTimeout(Patience) != nil; time.Sleep(10 * time.Millisecond) {
+	for began := time.Now(); b.Conn.IsReconnecting() || b.Conn.FlushTimeout(RequestTimeout) != nil; time.Sleep(10 * time.Millisecond) {
 		if b.Conn.IsClosed() || time.Since(began) > time.Minute {
 			return errors.New("the embedded NATS server does not answer")
 		}

@@ -58,7 +58,7 @@ func (b *Broker) checkFitness(ctx context.Context, cfg Config) error {
 
 func (b *Broker) accountInfo(ctx context.Context) (info *jetstream.AccountInfo, err error) {
 	err = Retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, Patience)
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		info, err = b.JS.AccountInfo(ctx)
 		alone := b.Conn.ConnectedClusterName() == ""
@@ -105,7 +105,7 @@ func (b *Broker) greetings(cfg Config) map[string]greeting {
 				return
 			}
 			defer conn.Close()
-			_ = conn.FlushTimeout(Patience) // an account's own limit is told after the login
+			_ = conn.FlushTimeout(RequestTimeout) // an account's own limit is told after the login
 			note(conn)
 		})
 	}

@@ -28,7 +28,7 @@ func (b *Broker) CheckKey(ctx context.Context, fingerprint string, replace bool)
 		return err
 	}
 	return Retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, Patience)
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		var last uint64
 		switch m, err := stream.GetLastMsgForSubject(ctx, KeySubject); {

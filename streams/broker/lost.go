@@ -31,7 +31,7 @@ func (b *Broker) LogID() string { return b.logID }
 // find returns nil for a stream that does not exist.
 func (b *Broker) find(ctx context.Context, name string) (info *jetstream.StreamInfo, err error) {
 	err = Retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, Patience)
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		s, err := b.JS.Stream(ctx, name)
 		if err == nil {
@@ -56,7 +56,7 @@ func (b *Broker) checkLogIsThere(ctx context.Context, cfg Config) error {
 			return err
 		case b.Embedded():
 			return lostFrom(cfg.Dir, evidence)
-		case time.Since(began) > Patience: // the server that answers may not have heard of a new stream yet
+		case time.Since(began) > RequestTimeout: // the server that answers may not have heard of a new stream yet
 			return lost(evidence).Try("check --nats-url, its account and the servers' store_dir, " +
 				"or delete Belfry's streams and run `belfry restore`; " +
 				"to start with no tasks, delete them and give each node a new --data-dir")

@@ -16,13 +16,13 @@ import (
 const objectChunk = 512 << 10
 
 func (b *Broker) objectStore(ctx context.Context, bucket string) (store jetstream.ObjectStore, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*Patience)
+	ctx, cancel := context.WithTimeout(ctx, 5*RequestTimeout)
 	defer cancel()
 	err = Retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, Patience)
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		store, err = b.JS.ObjectStore(ctx, bucket)
-		return b.unheardOf(err)
+		return b.retryIfMissing(err)
 	})
 	return store, err
 }
@@ -33,7 +33,7 @@ func (b *Broker) Objects(ctx context.Context, bucket string) ([]*jetstream.Objec
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*Patience)
+	ctx, cancel := context.WithTimeout(ctx, 5*RequestTimeout)
 	defer cancel()
 	objects, err := store.List(ctx)
 	if errors.Is(err, jetstream.ErrNoObjectsFound) {
@@ -77,7 +77,7 @@ func (p *pacedReader) Read(to []byte) (int, error) {
 // awaitChunks returns once a bucket has taken what was sent to it: it queues a
 // message behind that, which the stream is sure to refuse.
 func (b *Broker) awaitChunks(ctx context.Context, bucket string) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*Patience)
+	ctx, cancel := context.WithTimeout(ctx, 5*RequestTimeout)
 	defer cancel()
 	_, err := b.JS.Publish(ctx, "$O."+bucket+".C.pace", nil, jetstream.WithExpectStream("none"))
 	if _, refused := errors.AsType[*jetstream.APIError](err); refused {

@@ -78,7 +78,7 @@ func (b *Broker) provision(ctx context.Context) error {
 // Ensure returns a stream, making it if it is missing. Nodes may do so together.
 func (b *Broker) Ensure(ctx context.Context, name string) (s jetstream.Stream, err error) {
 	err = Retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, Patience)
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		if s, err = b.JS.Stream(ctx, name); errors.Is(err, jetstream.ErrStreamNotFound) {
 			cfg := b.StreamConfig(name)

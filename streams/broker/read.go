@@ -30,14 +30,14 @@ func (b *Broker) Read(ctx context.Context, stream, subject string, from uint64, 
 	if subject != "" {
 		options = append(options, jetstreamext.GetBatchSubject(subject))
 	}
-	patient, cancel := context.WithTimeout(ctx, 3*readTime)
+	overall, cancel := context.WithTimeout(ctx, 3*readTime)
 	defer cancel()
-	err = Retry(patient, func() error {
-		if err := b.reads.Acquire(patient, 1); err != nil {
+	err = Retry(overall, func() error {
+		if err := b.reads.Acquire(overall, 1); err != nil {
 			return err
 		}
 		defer b.reads.Release(1)
-		ctx, cancel := context.WithTimeout(patient, readTime)
+		ctx, cancel := context.WithTimeout(overall, readTime)
 		defer cancel()
 		batch, err := jetstreamext.GetBatch(ctx, b.JS, stream, min(limit, MaxRead), options...)
 		if err != nil {

@@ -28,11 +28,11 @@ func (b *Broker) UpdateStreams(ctx context.Context) error {
 }
 
 func (b *Broker) updateStream(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	s, err := b.JS.Stream(ctx, name)
 	if err != nil {
-		return b.unheardOf(err)
+		return b.retryIfMissing(err)
 	}
 	have := s.CachedInfo().Config
 	if setting := unchangeable(have); setting != "" {

@@ -41,12 +41,12 @@ type Log struct {
 func (l Log) Append(ctx context.Context, f *Frame) error {
 	ctx, cancel := context.WithTimeout(ctx, appendTime)
 	defer cancel()
-	patience := resendGap
+	timeout := resendGap
 	if l.Embedded() {
-		patience = broker.Patience
+		timeout = broker.RequestTimeout
 	}
 	return broker.Retry(ctx, func() error {
-		try, cancel := context.WithTimeout(ctx, patience)
+		try, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		_, sendErr := l.JS.PublishMsg(try, f.Msg(f.Subject), jetstream.WithExpectLastSequence(f.Seq-1), jetstream.WithRetryAttempts(0))
 		if sendErr == nil {
@@ -94,7 +94,7 @@ func (l Log) Get(ctx context.Context, seq uint64) (*Frame, error) {
 // subject they are the very next ones, or the error says why not.
 func (l Log) read(ctx context.Context, stream, subject string, from uint64, limit int) ([]*Frame, error) {
 	for began := time.Now(); ; {
-		msgs, err := broker.RetryEach(ctx, l.Broker, broker.Patience, func(ctx context.Context) ([]*jetstream.RawStreamMsg, error) {
+		msgs, err := broker.RetryEach(ctx, l.Broker, broker.RequestTimeout, func(ctx context.Context) ([]*jetstream.RawStreamMsg, error) {
 			return l.Read(ctx, stream, subject, from, limit)
 		})
 		if err != nil {

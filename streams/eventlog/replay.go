@@ -99,7 +99,7 @@ func (l Log) Load(ctx context.Context, witnessed uint64, warn func(error)) (*led
 	if err != nil {
 		return nil, err
 	}
-	s, err := l.newestSound(ctx, snapshots, warn)
+	s, err := l.newestReadable(ctx, snapshots, warn)
 	if err != nil {
 		return nil, err
 	}

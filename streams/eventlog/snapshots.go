@@ -77,9 +77,9 @@ func (l Log) ReadSnapshot(ctx context.Context, which Snapshot) (s *ledger.State,
 	return s, err
 }
 
-// newestSound falls back to an older one, or to the empty state. Whether the
+// newestReadable falls back to an older one, or to the empty state. Whether the
 // log still reaches back that far is for the replay to find.
-func (l Log) newestSound(ctx context.Context, all []Snapshot, warn func(error)) (*ledger.State, error) {
+func (l Log) newestReadable(ctx context.Context, all []Snapshot, warn func(error)) (*ledger.State, error) {
 	for _, which := range all {
 		s, err := l.ReadSnapshot(ctx, which)
 		if err == nil || errors.Is(err, ledger.ErrNewerFormat) || broker.Transient(err) || ctx.Err() != nil {

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	ordersPrefix = broker.InternalPrefix + "executor."
-	rollSubject  = broker.InternalPrefix + "roll"
+	ordersPrefix  = broker.InternalPrefix + "executor."
+	reportSubject = broker.InternalPrefix + "roll"
 	// pullLife is short on a cluster. A pull that an election has swallowed is only
 	// noticed when it expires, and until then a frozen node's pull swallows an offer.
 	pullLife = 750 * time.Millisecond
@@ -55,12 +55,12 @@ func NewConsumer(ctx context.Context, b *broker.Broker, class task.Class, queues
 			c.config.FilterSubjects = append(c.config.FilterSubjects, broker.DueSubject(task.Route{Queue: queue, Class: class}))
 		}
 	}
-	return c, broker.Retry(ctx, func() error { return c.ensure(ctx, broker.Patience) })
+	return c, broker.Retry(ctx, func() error { return c.ensure(ctx, broker.RequestTimeout) })
 }
 
-func (c *Consumer) ensure(ctx context.Context, patience time.Duration) error {
+func (c *Consumer) ensure(ctx context.Context, timeout time.Duration) error {
 	c.ensured = time.Now()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	consumer, err := c.broker.JS.CreateOrUpdateConsumer(ctx, broker.LogStream, c.config)
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == jetstream.JSErrCodeConsumerCreate {
@@ -90,7 +90,7 @@ func (o Offer) Ack() { _ = o.msg.Ack() }
 func (c *Consumer) Next(ctx context.Context) (Offer, error) {
 	life := pullLife
 	if c.broker.Embedded() {
-		life = broker.Patience
+		life = broker.RequestTimeout
 	}
 	pull, cancel := context.WithTimeout(ctx, life)
 	defer cancel()
@@ -99,7 +99,7 @@ func (c *Consumer) Next(ctx context.Context) (Offer, error) {
 	case ctx.Err() != nil, errors.Is(err, nats.ErrTimeout), errors.Is(err, context.DeadlineExceeded):
 		return Offer{}, nil
 	case err != nil:
-		return Offer{}, c.mend(ctx)
+		return Offer{}, c.recreate(ctx)
 	}
 	offer := Offer{msg: msg}
 	for line := range bytes.Lines(msg.Data()) {
@@ -117,9 +117,9 @@ func (c *Consumer) Next(ctx context.Context) (Offer, error) {
 	return offer, nil
 }
 
-// mend follows a failed pull. The consumer has been deleted, or it is electing a
+// recreate follows a failed pull. The consumer has been deleted, or it is electing a
 // leader: then no answer comes, and waiting for one would delay the next pull.
-func (c *Consumer) mend(ctx context.Context) error {
+func (c *Consumer) recreate(ctx context.Context) error {
 	if time.Since(c.ensured) < time.Second {
 		time.Sleep(pullGap)
 	} else if err := c.ensure(ctx, 4*pullGap); !broker.Transient(err) {
@@ -158,11 +158,11 @@ func TakeOrders(b *broker.Broker, executor string, obey func(*protocol.Orders)) 
 	return func() { _ = sub.Unsubscribe() }, err
 }
 
-// CallRoll asks every executor to report now. A new writer knows of none until they do.
-func CallRoll(b *broker.Broker) error { return b.Conn.Publish(rollSubject, nil) }
+// RequestReports asks every executor to report now. A new writer knows of none until they do.
+func RequestReports(b *broker.Broker) error { return b.Conn.Publish(reportSubject, nil) }
 
-// AnswerRoll calls report at each roll call, until stop is called.
-func AnswerRoll(b *broker.Broker, report func()) (stop func(), err error) {
-	sub, err := b.Conn.Subscribe(rollSubject, func(*nats.Msg) { report() })
+// OnReportRequest calls report whenever a writer asks, until stop is called.
+func OnReportRequest(b *broker.Broker, report func()) (stop func(), err error) {
+	sub, err := b.Conn.Subscribe(reportSubject, func(*nats.Msg) { report() })
 	return func() { _ = sub.Unsubscribe() }, err
 }

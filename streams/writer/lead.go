@@ -77,7 +77,7 @@ func (n *Node) lead(ctx context.Context, solo bool) (err error) {
 	}
 	n.setLeading(true)
 	defer t.resign()
-	_ = runqueue.CallRoll(n.cfg.Log.Broker) // they report by themselves a moment later
+	_ = runqueue.RequestReports(n.cfg.Log.Broker) // they report by themselves a moment later
 	n.cfg.Logger.Info().Uint64("epoch", n.state.Epoch).Msg("scheduling")
 
 	for wake := time.Now(); ; {
@@ -102,7 +102,7 @@ func (t *term) resign() {
 	for _, r := range t.pass {
 		r.answer(ledger.Result{}, errNotLeading)
 	}
-	t.turnAway()
+	t.rejectQueued()
 }
 
 // wait returns when there is a request or it is time, or false when ctx has ended.

@@ -194,8 +194,8 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 }
 
-// turnAway answers the requests that wait for a writer which this node is not.
-func (n *Node) turnAway() {
+// rejectQueued answers the requests that wait for a writer which this node is not.
+func (n *Node) rejectQueued() {
 	for _, line := range [...]chan *request{n.commands, n.updates} {
 		for range len(line) {
 			(<-line).answer(ledger.Result{}, errNotLeading)
@@ -255,7 +255,7 @@ func (n *Node) recover(ctx context.Context) {
 		case <-time.After(time.Second):
 		}
 	}
-	if err := n.cfg.Log.Revive(); err != nil {
+	if err := n.cfg.Log.Restart(); err != nil {
 		n.cfg.Logger.Error().Err(err).Msg("cannot restart the embedded NATS server")
 	}
 }

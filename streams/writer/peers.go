@@ -195,9 +195,9 @@ func (n *Node) join() (leave func(), err error) {
 		beating.Wait()
 		n.beat(Peer{ID: n.ID, Leaving: true})
 		if n.cfg.TakeOver != nil {
-			// Commands that are on their way here are turned away, and so are safe to send on.
+			// Commands that are on their way here are rejected, and so are safe to send on.
 			time.Sleep(beatGap)
-			n.turnAway()
+			n.rejectQueued()
 		}
 		_ = n.cfg.Log.Conn.FlushTimeout(time.Second)
 	}, nil

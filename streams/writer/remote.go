@@ -107,12 +107,12 @@ func (n *Node) inOrder() nats.MsgHandler {
 	}
 }
 
-// take lines another node's command up. The function that it returns waits for the result and sends it.
+// take queues another node's command. The function that it returns waits for the result and sends it.
 func (n *Node) take(m *nats.Msg) (finish func()) {
 	var waiting *request
 	c, err := unpackRequest(m.Data)
 	if err == nil {
-		waiting, err = n.lineUp(c)
+		waiting, err = n.enqueue(c)
 	}
 	return func() {
 		var result ledger.Result
@@ -140,8 +140,8 @@ func (n *Node) respond(m *nats.Msg, result ledger.Result, err error) {
 	}
 }
 
-// submitThere sends a command to the node that leads.
-func (n *Node) submitThere(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
+// submitRemote sends a command to the node that leads.
+func (n *Node) submitRemote(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
 	leader, deposed := n.peers.current()
 	if leader == "" || leader == n.ID {
 		return ledger.Result{}, errNotLeading
@@ -163,11 +163,11 @@ func (n *Node) submitThere(ctx context.Context, c *ledger.Request) (ledger.Resul
 	} else if err != nil {
 		return ledger.Result{}, unclearError{err}
 	}
-	patience := failoverWait
+	timeout := failoverWait
 	if repeatable(c) {
-		patience = broker.Patience
+		timeout = broker.RequestTimeout
 	}
-	limit := time.NewTimer(patience)
+	limit := time.NewTimer(timeout)
 	defer limit.Stop()
 	for data = nil; ; {
 		select {
@@ -182,7 +182,7 @@ func (n *Node) submitThere(ctx context.Context, c *ledger.Request) (ledger.Resul
 		case <-deposed:
 			// A leader that steps down in good order still answers what it took.
 			deposed = nil
-			limit.Reset(patience / 10)
+			limit.Reset(timeout / 10)
 		case <-limit.C:
 			return ledger.Result{}, unclearError{context.DeadlineExceeded}
 		case <-ctx.Done():

@@ -40,9 +40,9 @@ func (r *request) answer(result ledger.Result, err error) {
 func (n *Node) Submit(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
 	mayBeStored := false
 	for began := time.Now(); ; {
-		result, err := n.submitHere(ctx, c)
+		result, err := n.submitLocal(ctx, c)
 		if errors.Is(err, errNotLeading) {
-			result, err = n.submitThere(ctx, c)
+			result, err = n.submitRemote(ctx, c)
 		}
 		_, unclear := errors.AsType[unclearError](err)
 		mayBeStored = mayBeStored || unclear
@@ -80,15 +80,15 @@ func (n *Node) pause(ctx context.Context, d time.Duration) bool {
 	return false
 }
 
-func (n *Node) submitHere(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
-	r, err := n.lineUp(c)
+func (n *Node) submitLocal(ctx context.Context, c *ledger.Request) (ledger.Result, error) {
+	r, err := n.enqueue(c)
 	if err != nil {
 		return ledger.Result{}, err
 	}
 	return n.await(ctx, r)
 }
 
-func (n *Node) lineUp(c *ledger.Request) (*request, error) {
+func (n *Node) enqueue(c *ledger.Request) (*request, error) {
 	if !n.Leading() {
 		return nil, errNotLeading
 	}

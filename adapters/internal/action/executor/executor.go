@@ -96,11 +96,11 @@ func (x *Executor) Run(ctx context.Context) error {
 		return err
 	}
 	defer stopOrders()
-	stopRoll, err := runqueue.AnswerRoll(x.cfg.Blobs.Broker, x.post)
+	stopReports, err := runqueue.OnReportRequest(x.cfg.Blobs.Broker, x.post)
 	if err != nil {
 		return err
 	}
-	defer stopRoll()
+	defer stopReports()
 	talking, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	var pullers, talker sync.WaitGroup

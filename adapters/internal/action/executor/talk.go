@@ -177,7 +177,7 @@ func (x *Executor) leave(ctx context.Context) {
 	if x.lease != nil {
 		x.lease.Stop()
 	}
-	ctx, cancel := context.WithTimeout(ctx, broker.Patience)
+	ctx, cancel := context.WithTimeout(ctx, broker.RequestTimeout)
 	defer cancel()
 	leaving := &protocol.Update{Executor: protocol.Executor{ID: x.cfg.ID}, Leaving: true}
 	if _, err := x.cfg.Submit(ctx, &ledger.Request{Command: (*ledger.ExecutorUpdate)(leaving)}); err != nil {

@@ -65,7 +65,7 @@ func (a *API) repeat(m *nats.Msg) error {
 		return a.home.PublishRequest(m.Subject, m.Reply, m.Data)
 	}
 	// The API's own answers come from the system account, and pass no second import.
-	reply, err := a.home.Request(m.Subject, m.Data, 5*broker.Patience)
+	reply, err := a.home.Request(m.Subject, m.Data, 5*broker.RequestTimeout)
 	if err != nil {
 		return err
 	}

@@ -138,7 +138,7 @@ func TestClientsComeBackAfterNATSIsRevived(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	c := connect(t, s.NATSURL(), s.Token, nats.ReconnectWait(10*time.Millisecond), nats.MaxReconnects(-1))
-	if err := s.Log.Revive(); err != nil {
+	if err := s.Log.Restart(); err != nil {
 		t.Fatal(err)
 	}
 	servertest.Await(t, "a command is answered", func() bool {

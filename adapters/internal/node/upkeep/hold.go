@@ -27,7 +27,7 @@ func (k *Keeper) raise(flag string) (lower func(), err error) {
 		return nil, err
 	}
 	lower = func() { _ = sub.Unsubscribe() } // it fails only on a connection that is gone
-	if err := conn.FlushTimeout(5 * broker.Patience); err != nil {
+	if err := conn.FlushTimeout(5 * broker.RequestTimeout); err != nil {
 		lower()
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (k *Keeper) raise(flag string) (lower func(), err error) {
 // raised takes silence for no: a frozen node must not stop trimming for ever.
 // Whoever held it back then finds a gap, and says so.
 func (k *Keeper) raised(flag string) (bool, error) {
-	_, err := k.cfg.Log.Conn.Request(flag, nil, 2*broker.Patience)
+	_, err := k.cfg.Log.Conn.Request(flag, nil, 2*broker.RequestTimeout)
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrTimeout) {
 		return false, nil
 	}

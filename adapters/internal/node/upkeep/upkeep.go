@@ -80,7 +80,7 @@ func (k *Keeper) Run(ctx context.Context) {
 	loops.Go(func() { k.projectAlways(ctx) })
 	for sleep(ctx, min(max(k.cfg.RunAge/4, gather), 2*time.Second)) {
 		if k.cfg.Node.Leading() {
-			k.report(ctx, k.cfg.Log.Mend(), "cannot restart the embedded NATS server")
+			k.report(ctx, k.cfg.Log.RestartIfDisabled(), "cannot restart the embedded NATS server")
 			k.report(ctx, k.Tidy(ctx), "upkeep failed, and will be tried again")
 		}
 	}
