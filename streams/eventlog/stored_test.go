@@ -3,6 +3,7 @@ package eventlog
 import (
 	"bytes"
 	"encoding/gob"
+	stdjson "encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -53,6 +54,20 @@ func TestDefinitionsKeepTheirBytes(t *testing.T) {
 		if err != nil || e.Saved.Spec != defined || again != defined {
 			t.Errorf("%s came back from the log as %s, %v", stored, e.Saved.Spec.Text(), err)
 		}
+	}
+}
+
+// Idempotency keys are stored with a hash of the request's JSON, which earlier releases wrote with the standard library.
+func TestRequestsAreEncodedAsTheStandardLibraryDoes(t *testing.T) {
+	specs := []*task.Spec{filled[task.Spec](t)}
+	for _, d := range definitions {
+		specs = append(specs, new(task.Spec))
+		must(t, json.Unmarshal([]byte(d[0]), specs[len(specs)-1]))
+	}
+	want, err := stdjson.Marshal(specs)
+	must(t, err)
+	if got, err := json.Marshal(specs); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("got  %s\nwant %s, %v", got, want, err)
 	}
 }
 

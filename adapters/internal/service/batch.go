@@ -2,7 +2,8 @@ package service
 
 import (
 	"context"
-	"encoding/json"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/account"

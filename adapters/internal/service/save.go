@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/domain/account"

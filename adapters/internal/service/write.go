@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
