@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -281,4 +282,13 @@ func TestOccurrences(t *testing.T) {
 	if past.Occurrences[0].At.Year() != 2000 {
 		t.Errorf("a preview of the past gave %+v", past)
 	}
+}
+
+func TestTheActionFilterTakesEachKindAndNoOther(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	for _, kind := range task.Kinds() {
+		s.Must(http.StatusOK, "GET", "/v1/tasks?action="+string(kind), "")
+	}
+	s.Must(http.StatusUnprocessableEntity, "GET", "/v1/tasks?action=mail", "")
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/internal/times"
 	"github.com/belfry/belfry/domain/account"
@@ -148,14 +150,26 @@ func (s *Service) location() *time.Location {
 	return loc
 }
 
+// ActionKind is a task.Kind in a query.
+type ActionKind task.Kind
+
+// Schema stands in for an enum tag, which would have to repeat the kinds.
+func (ActionKind) Schema(huma.Registry) *huma.Schema {
+	schema := &huma.Schema{Type: huma.TypeString}
+	for _, kind := range task.Kinds() {
+		schema.Enum = append(schema.Enum, string(kind))
+	}
+	return schema
+}
+
 // TaskQuery picks tasks.
 type TaskQuery struct {
-	Status string   `query:"status" enum:"active,paused,completed,failed" doc:"Only tasks with this status."`
-	Labels []string `query:"label,explode" doc:"name=value, or a name for any value. With several, all must match."`
-	Queue  string   `query:"queue" doc:"Only tasks of this queue."`
-	Action string   `query:"action" enum:"jar,command,http,nats" doc:"Only tasks with this kind of action."`
-	Search string   `query:"q" doc:"Text in the name or the description, in any letter case."`
-	Newest bool     `query:"newest" doc:"Newest first, not oldest first."`
+	Status string     `query:"status" enum:"active,paused,completed,failed" doc:"Only tasks with this status."`
+	Labels []string   `query:"label,explode" doc:"name=value, or a name for any value. With several, all must match."`
+	Queue  string     `query:"queue" doc:"Only tasks of this queue."`
+	Action ActionKind `query:"action" doc:"Only tasks with this kind of action."`
+	Search string     `query:"q" doc:"Text in the name or the description, in any letter case."`
+	Newest bool       `query:"newest" doc:"Newest first, not oldest first."`
 	Paging
 }
 
