@@ -130,7 +130,7 @@ type JarVersion struct {
 // Queue is the limits on a queue, across the cluster.
 type Queue struct {
 	Name        string   `json:"name,omitempty" readOnly:"true" doc:"Its name."`
-	Version     uint32   `json:"version,omitempty" readOnly:"true" doc:"Rises with each change. It is also the ETag. A queue that was never saved has none."`
+	Version     uint32   `json:"version,omitempty" readOnly:"true" doc:"Its ETag. A queue that was never saved has none."`
 	Concurrency int      `json:"concurrency,omitempty" doc:"The most runs at once. No limit by default."`
 	Rate        float64  `json:"rate,omitempty" doc:"The most starts a second. No limit by default."`
 	Paused      bool     `json:"paused" required:"false" doc:"While set, its runs wait."`

@@ -82,7 +82,9 @@ func TestARightThatEndsBeforeTheBodyStopsTheWrite(t *testing.T) {
 				if loss == "revoked" {
 					s.Must(204, "DELETE", "/v1/keys/"+all[api.Key](s.Client, "/v1/keys?owner="+email)[0].ID, "")
 				} else {
-					patches := map[string]string{"disabled": `{"disabled": true}`, "lowered": `{"role": "operator"}`, "password": `{"password": "reset by root"}`}
+					patches := map[string]string{
+						"disabled": `{"disabled": true}`, "lowered": `{"role": "operator"}`, "password": `{"password": "reset by root"}`,
+					}
 					s.Must(200, "PATCH", "/v1/users/"+email, patches[loss])
 				}
 				last = s.Node.State().ChangeSeq

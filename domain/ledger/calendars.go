@@ -28,6 +28,7 @@ func CalendarRef(name string) Ref { return Ref{Kind: "calendar", Name: name} }
 // SaveCalendar replaces a calendar, and reschedules the tasks that use it.
 type SaveCalendar SavedCalendar
 
+// Target implements Command.
 func (c *SaveCalendar) Target() Target {
 	return Target{Needs: account.Administer, Ref: CalendarRef(c.Name)}
 }
@@ -48,6 +49,7 @@ func (c *SaveCalendar) decide(tx *Tx, req *Request) Outcome {
 // DeleteCalendar deletes a calendar.
 type DeleteCalendar struct{ Name string }
 
+// Target implements Command.
 func (c *DeleteCalendar) Target() Target {
 	return Target{Needs: account.Administer, Ref: CalendarRef(c.Name), Frees: true}
 }

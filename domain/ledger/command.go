@@ -92,6 +92,7 @@ type Save struct {
 	Receipt *Receipt `json:",omitempty"`
 }
 
+// Target implements Command.
 func (s *Save) Target() Target { return Target{Needs: account.Own, Ref: Ref{Owner: s.Owner}} }
 
 func (s *Save) decide(tx *Tx, req *Request) Outcome { return tx.save(req, s, req.Receipt) }
@@ -99,6 +100,7 @@ func (s *Save) decide(tx *Tx, req *Request) Outcome { return tx.save(req, s, req
 // SaveBatch is many saves, each authorised and decided by itself. Their outcomes leave the tasks out.
 type SaveBatch struct{ Saves []Save }
 
+// Target implements Command.
 func (*SaveBatch) Target() Target { return Target{Needs: account.Own} }
 
 // Verb is something to do to a task or one of its runs.
@@ -137,6 +139,7 @@ type Control struct {
 	Save *Save `json:",omitempty"`
 }
 
+// Target implements Command.
 func (c *Control) Target() Target {
 	return Target{Needs: account.Own, Ref: Ref{Owner: c.Owner}, Frees: c.Verb == Pause || c.Verb == Delete || c.Verb == Cancel}
 }
@@ -153,6 +156,7 @@ type SpendPass struct {
 	How Type
 }
 
+// Target implements Command.
 func (c *SpendPass) Target() Target {
 	return Target{Needs: account.SelfService, Frees: c.How == LoggedOut}
 }
@@ -164,6 +168,7 @@ func (c *SpendPass) decide(tx *Tx, req *Request) Outcome {
 // ExecutorUpdate carries an executor's claims and results to the dispatcher.
 type ExecutorUpdate protocol.Update
 
+// Target implements Command.
 func (*ExecutorUpdate) Target() Target { return Target{} }
 
 // Update returns the executor's update that a request carries, or nil.

@@ -20,6 +20,7 @@ type Expire struct {
 	Jars bool
 }
 
+// Target implements Command.
 func (*Expire) Target() Target { return Target{} }
 
 func (x *Expire) decide(tx *Tx, _ *Request) Outcome {

@@ -17,6 +17,7 @@ type Inspect struct {
 	Load bool
 }
 
+// Target implements Command.
 func (*Inspect) Target() Target { return Target{} }
 
 // Report answers an Inspect.

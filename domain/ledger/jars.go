@@ -48,6 +48,7 @@ type SaveJar struct {
 	New bool
 }
 
+// Target implements Command.
 func (c *SaveJar) Target() Target {
 	return Target{Needs: account.Operate, Ref: JarRef(c.Owner, c.Name)}
 }
@@ -84,6 +85,7 @@ type DeleteJar struct {
 	Retire bool
 }
 
+// Target implements Command.
 func (c *DeleteJar) Target() Target {
 	return Target{Needs: account.Operate, Ref: JarRef(c.Owner, c.Name), Frees: true}
 }

@@ -19,6 +19,7 @@ func KeyRef(user account.ID, id string) Ref { return Ref{"key", user, id} }
 // CreateKey adds an API key.
 type CreateKey account.Key
 
+// Target implements Command.
 func (c *CreateKey) Target() Target {
 	return Target{Needs: account.SelfService, Ref: Ref{Owner: c.User}}
 }
@@ -47,6 +48,7 @@ type RevokeKey struct {
 	ID   string
 }
 
+// Target implements Command.
 func (c *RevokeKey) Target() Target {
 	return Target{Needs: account.SelfService, Ref: KeyRef(c.User, c.ID), Frees: true}
 }

@@ -27,6 +27,7 @@ func QueueRef(name string) Ref { return Ref{Kind: "queue", Name: name} }
 // SaveQueue replaces a queue's limits.
 type SaveQueue Queue
 
+// Target implements Command.
 func (c *SaveQueue) Target() Target { return Target{Needs: account.Administer, Ref: QueueRef(c.Name)} }
 
 func (c *SaveQueue) decide(tx *Tx, req *Request) Outcome {
@@ -43,6 +44,7 @@ func (c *SaveQueue) decide(tx *Tx, req *Request) Outcome {
 // DeleteQueue drops a queue's limits.
 type DeleteQueue struct{ Name string }
 
+// Target implements Command.
 func (c *DeleteQueue) Target() Target {
 	return Target{Needs: account.Administer, Ref: QueueRef(c.Name), Frees: true}
 }

@@ -15,6 +15,7 @@ func SecretRef(owner account.ID, name string) Ref { return Ref{"secret", owner, 
 // SaveSecret sets a secret, which the caller has sealed.
 type SaveSecret task.Secret
 
+// Target implements Command.
 func (c *SaveSecret) Target() Target {
 	return Target{Needs: account.Own, Ref: SecretRef(c.Owner, c.Name)}
 }
@@ -34,6 +35,7 @@ type DeleteSecret struct {
 	Name  string
 }
 
+// Target implements Command.
 func (c *DeleteSecret) Target() Target {
 	return Target{Needs: account.Own, Ref: SecretRef(c.Owner, c.Name), Frees: true}
 }

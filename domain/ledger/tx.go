@@ -158,6 +158,7 @@ func (tx *Tx) TakeOver(node string) {
 	}
 }
 
+// Target implements Command.
 func (*Release) Target() Target { return Target{Needs: account.Administer} }
 
 func (r *Release) decide(tx *Tx, req *Request) Outcome {

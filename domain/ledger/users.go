@@ -29,6 +29,7 @@ type CreateUser struct {
 	Role                account.Role
 }
 
+// Target implements Command.
 func (*CreateUser) Target() Target { return Target{Needs: account.Administer} }
 
 func (c *CreateUser) decide(tx *Tx, req *Request) Outcome {
@@ -111,6 +112,7 @@ func (tx *Tx) pauseForbidden(req *Request, owner account.ID) {
 // RemoveUser removes a user, with their keys, jars and secrets.
 type RemoveUser struct{ ID account.ID }
 
+// Target implements Command.
 func (c *RemoveUser) Target() Target {
 	return Target{Needs: account.Administer, Ref: UserRef(c.ID), Frees: true}
 }

@@ -116,8 +116,8 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 		}
 	}
 	o, err := s.write(ctx, c, receipt(s, c, "user.patch "+ref, patch), func() (_ ledger.Command, err error) {
-		cmd := &ledger.UpdateUser{ID: u.ID, Confirmed: denied != nil, Disabled: patch.Disabled, MaxTasks: patch.MaxTasks, CallRate: patch.CallRate}
-		cmd.MaxBytes, cmd.MaxLogBytes, cmd.MaxStreams = patch.MaxBytes, patch.MaxLogBytes, patch.MaxStreams
+		cmd := &ledger.UpdateUser{ID: u.ID, Confirmed: denied != nil, Disabled: patch.Disabled, CallRate: patch.CallRate}
+		cmd.MaxTasks, cmd.MaxBytes, cmd.MaxLogBytes, cmd.MaxStreams = patch.MaxTasks, patch.MaxBytes, patch.MaxLogBytes, patch.MaxStreams
 		err = cmp.Or(checkLimit("max_tasks", patch.MaxTasks), checkLimit("max_bytes", patch.MaxBytes),
 			checkLimit("max_log_bytes", patch.MaxLogBytes), checkLimit("max_streams", patch.MaxStreams))
 		if err == nil && patch.CallRate != nil {
