@@ -70,7 +70,9 @@ var hints = map[problem.Step]wording{
 		cli:     "to reach another user's task by name, add --owner",
 		console: "look for it in the list of tasks",
 	},
-	problem.CheckSpelling: {rest: "check its spelling against /docs", cli: "check its spelling and its indent"},
+	problem.CheckSpelling: {
+		rest: "check its spelling against /docs", nats: "check its spelling against /docs", cli: "check its spelling and its indent",
+	},
 	problem.SendToken: {
 		rest: "send Authorization: Bearer TOKEN; the admin's is in admin.token in the data folder",
 		nats: "send Authorization: Bearer TOKEN; the admin's is in admin.token in the data folder",

@@ -104,3 +104,23 @@ func TestClientLinksNoEngineAndNoServer(t *testing.T) {
 		t.Errorf("the client links %s", heavy)
 	}
 }
+
+func TestIfMatchGuardsAnyObject(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	c, ctx := connect(t, s.Base, s.Token), t.Context()
+	q, err := c.PutQueue(ctx, api.Queue{Name: "q", Concurrency: 1})
+	servertest.Check(t, err)
+	response, err := c.Do(ctx, client.Request{Path: "/v1/queues/q"})
+	servertest.Check(t, err)
+	defer response.Body.Close()
+	c.IfMatch = response.Header.Get("ETag")
+	if c.IfMatch != `"1"` || q.ETag() != c.IfMatch {
+		t.Fatalf("the header is %q, and the answer gives %q", c.IfMatch, q.ETag())
+	}
+	_, err = c.PutQueue(ctx, api.Queue{Name: "q", Concurrency: 2})
+	servertest.Check(t, err)
+	if err := c.DeleteQueue(ctx, "q"); !errors.Is(err, problem.VersionMismatch) {
+		t.Errorf("a stale delete got %v", err)
+	}
+}

@@ -19,11 +19,18 @@ type TaskFilter struct {
 	Labels []string
 	// Search is a word of the name or the description.
 	Search string
+	// Action is a kind of action, such as http.
+	Action string
+	// Newest lists the newest first, not the oldest.
+	Newest bool
 }
 
 // Tasks lists tasks.
 func (c *Client) Tasks(ctx context.Context, f TaskFilter) iter.Seq2[api.Task, error] {
-	return list[api.Task](ctx, c, path("tasks"), url.Values{"status": {f.Status}, "queue": {f.Queue}, "label": f.Labels, "q": {f.Search}})
+	return list[api.Task](ctx, c, path("tasks"), url.Values{
+		"status": {f.Status}, "queue": {f.Queue}, "label": f.Labels, "q": {f.Search},
+		"action": {f.Action}, "newest": {strconv.FormatBool(f.Newest)},
+	})
 }
 
 // Task gets a task. Here and below, ref is its id or its name.
@@ -46,7 +53,7 @@ func (c *Client) CreateTask(ctx context.Context, t api.Task) (api.Task, error) {
 func (c *Client) PutTask(ctx context.Context, ref string, t api.Task) (api.Task, error) {
 	r := Request{Method: http.MethodPut, Path: path("tasks", ref), JSON: t}
 	if t.Version != 0 {
-		r.Header = http.Header{"If-Match": {`"` + strconv.FormatUint(uint64(t.Version), 10) + `"`}}
+		r.Header = http.Header{"If-Match": {t.ETag()}}
 	}
 	return Call[api.Task](ctx, c, r)
 }
@@ -99,6 +106,11 @@ func (c *Client) ResumeTask(ctx context.Context, ref string) (api.Task, error) {
 // Occurrences lists count of a task's due times, at or after from. Zero values take the defaults.
 func (c *Client) Occurrences(ctx context.Context, ref, from string, count int) (api.Occurrences, error) {
 	return get[api.Occurrences](ctx, c, path("tasks", ref, "occurrences"), url.Values{"from": {from}, "count": {strconv.Itoa(count)}})
+}
+
+// Preview works out a schedule's times. Nothing is stored.
+func (c *Client) Preview(ctx context.Context, p api.Preview) (api.Occurrences, error) {
+	return write[api.Occurrences](ctx, c, http.MethodPost, path("schedules", "preview"), p)
 }
 
 // Why says what happened to a task at a time, or with none at its latest due time.

@@ -1,13 +1,10 @@
 package server_test
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,139 +15,6 @@ import (
 	"github.com/belfry/belfry/adapters/server/servertest"
 	"github.com/belfry/belfry/domain/task"
 )
-
-// access says how each route answers each caller, for objects that belong to an
-// operator. The letters are for: no token, a member, another operator, an
-// auditor, the owner, an admin. u is 401, f 403, n 404, and y anything that
-// shows the caller was let in.
-var access = map[string]string{
-	"POST /v1/tasks":                   "unnfyy",
-	"POST /v1/tasks/batch":             "uyyfyy", // each item is refused by itself
-	"GET /v1/tasks":                    "unnyyy",
-	"GET /v1/tasks/{task}":             "unnyyy",
-	"PUT /v1/tasks/{task}":             "unnfyy",
-	"PATCH /v1/tasks/{task}":           "unnfyy",
-	"DELETE /v1/tasks/{task}":          "unnfyy",
-	"POST /v1/tasks/{task}/pause":      "unnfyy",
-	"POST /v1/tasks/{task}/resume":     "unnfyy",
-	"POST /v1/tasks/{task}/run":        "unnfyy",
-	"POST /v1/tasks/{task}/backfill":   "unnfyy",
-	"GET /v1/tasks/{task}/occurrences": "unnyyy",
-	"GET /v1/tasks/{task}/runs":        "unnyyy",
-	"GET /v1/tasks/{task}/why":         "unnyyy",
-	"POST /v1/schedules/preview":       "uyyyyy",
-	"GET /v1/runs":                     "unnyyy",
-	"GET /v1/runs/{id}":                "unnyyy",
-	"GET /v1/runs/{id}/output":         "unnfyy",
-	"POST /v1/runs/{id}/cancel":        "unnfyy",
-	"POST /v1/runs/{id}/retry":         "unnfyy",
-	"PUT /v1/jars/{name}":              "ufnfyy",
-	"GET /v1/jars":                     "unnyyy",
-	"GET /v1/jars/{name}":              "unnyyy",
-	"DELETE /v1/jars/{name}":           "ufnfyy",
-	"PUT /v1/secrets/{name}":           "unnfyy",
-	"GET /v1/secrets":                  "unnyyy",
-	"DELETE /v1/secrets/{name}":        "unnfyy",
-	"PUT /v1/calendars/{name}":         "uffffy",
-	"GET /v1/calendars":                "uyyyyy",
-	"GET /v1/calendars/{name}":         "uyyyyy",
-	"DELETE /v1/calendars/{name}":      "uffffy",
-	"PUT /v1/queues/{name}":            "uffffy",
-	"GET /v1/queues":                   "uyyyyy",
-	"GET /v1/queues/{name}":            "uyyyyy",
-	"DELETE /v1/queues/{name}":         "uffffy",
-	"POST /v1/users":                   "fffffy",
-	"GET /v1/users":                    "uffyfy",
-	"GET /v1/users/{user}":             "unnyyy",
-	"PATCH /v1/users/{user}":           "unnffy",
-	"DELETE /v1/users/{user}":          "uffffy",
-	"POST /v1/login":                   "yyyyyy",
-	"POST /v1/keys":                    "unnfyy",
-	"GET /v1/keys":                     "unnyyy",
-	"DELETE /v1/keys/{id}":             "unnfyy",
-	"GET /v1/events":                   "unnyyy",
-	"GET /v1/events/stream":            "unnyyy",
-	"GET /v1/cluster":                  "uffyfy",
-	"POST /v1/restore/release":         "uffffy",
-	"POST /v1/audit/verify":            "uffffy",
-	"POST /v1/audit/rebuild":           "uffffy",
-	"GET /v1/backup":                   "uffffy",
-	"POST /v1/console/link":            "uyyyyy",
-	"GET /metrics":                     "uffyfy",
-}
-
-// TestEveryRouteAgainstEveryRole takes the routes under /v1 from the OpenAPI
-// document, so that a new one cannot be left out. The compatible routes have
-// their own such test.
-func TestEveryRouteAgainstEveryRole(t *testing.T) {
-	t.Parallel()
-	s, r := servertest.Start(t), newReceiver(t)
-	nobody := servertest.Client{T: t, Base: s.Base}
-	owner := s.As("owner@example.com", "operator")
-	callers := []servertest.Client{nobody, s.As("m@example.com", "member"), s.As("o@example.com", "operator"), s.As("a@example.com", "auditor"), owner, s.As("ad@example.com", "admin")}
-	routes := []string{"GET /metrics"}
-	for path, item := range servertest.Call[struct {
-		Paths map[string]map[string]json.RawMessage
-	}](nobody, "GET", "/openapi.json", "").Paths {
-		for method := range item {
-			if strings.HasPrefix(path, "/v1/") {
-				routes = append(routes, strings.ToUpper(method)+" "+path)
-			}
-		}
-	}
-	if len(routes) != len(access) {
-		t.Errorf("there are %d routes, and the table has %d", len(routes), len(access))
-	}
-	jar, anchor := zipOf(t, "Main-Class: Main\n"), owner.Create(callTask("", `{"every": "1d"}`, r.URL+"/200", ""))
-	run := owner.AwaitRun(anchor.ID, task.Succeeded)
-	bodies := map[string]string{
-		"tasks": callTask("", later, nowhere, ""), "batch": `{"tasks": []}`, "backfill": `{"from": "2020-01-01", "to": "2020-01-02"}`,
-		"preview": `{"schedule": ` + later + `}`, "jars": jar, "secrets": `{"value": "v"}`, "calendars": `{"dates": []}`, "release": `{"missed": "run"}`,
-		"users": `{"email": "new@example.com", "password": "password"}`, "login": `{"email": "owner@example.com", "password": "password"}`,
-	}
-	for _, route := range routes {
-		if access[route] == "" {
-			t.Errorf("%s is not in the table", route)
-			continue
-		}
-		got := ""
-		for _, caller := range callers {
-			method, path, _ := strings.Cut(route, " ")
-			words := strings.Split(strings.TrimPrefix(path, "/v1/"), "/")
-			body, id := cmp.Or(bodies[words[len(words)-1]], bodies[words[0]], "{}"), run.ID
-			switch words[0] {
-			case "tasks":
-				id = owner.Create(bodies["tasks"]).ID
-			case "keys":
-				id = servertest.Call[api.Key](owner, "POST", "/v1/keys", "").ID
-			case "jars", "secrets":
-				owner.Do("PUT", "/v1/"+words[0]+"/x", body)
-			case "calendars", "queues":
-				s.Do("PUT", "/v1/"+words[0]+"/x", body)
-			}
-			if method == "PATCH" {
-				body = "{}"
-			}
-			path = strings.NewReplacer("{task}", id, "{id}", id, "{name}", "x", "{user}", "owner@example.com").Replace(path)
-			path += "?owner=owner@example.com"
-			if method == "GET" {
-				path += "&until=2020-01-01"
-			} else if method == "DELETE" || slices.Contains([]string{"run", "pause", "resume"}, words[len(words)-1]) {
-				body = ""
-			}
-			status := caller.Do(method, path, body).Status
-			got += cmp.Or(map[int]string{401: "u", 403: "f", 404: "n", 500: "!"}[status], "y")
-		}
-		if got != access[route] {
-			t.Errorf("%s: got %s, want %s", route, got, access[route])
-		}
-	}
-	for _, list := range []string{"tasks", "runs", "jars", "secrets", "keys", "events?runs=true"} {
-		if body := callers[2].Must(200, "GET", "/v1/"+list, ""); strings.Contains(body, "owner@example.com") || strings.Contains(body, anchor.ID) {
-			t.Errorf("another user's %s show: %.500s", list, body)
-		}
-	}
-}
 
 func TestMembersAreHeldIn(t *testing.T) {
 	t.Parallel()

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/belfry/belfry/adapters/internal/frontend/operation"
 	"github.com/belfry/belfry/adapters/internal/frontend/rest"
 	"github.com/belfry/belfry/adapters/internal/frontend/web"
 )
@@ -43,11 +44,10 @@ func (s *Server) routes() (*http.ServeMux, error) {
 	if !s.cfg.has(roleAPI) {
 		return http.NewServeMux(), nil
 	}
-	router := rest.New(s.Service, s.cfg.Version, s.cfg.Logger)
 	console := web.New(s.Service, s.cfg.Version, s.cfg.Logger)
+	router := rest.New(&operation.Backend{Service: s.Service, Log: s.cfg.Logger, ConsoleLink: console.Link}, s.cfg.Version)
 	router.Mux.Handle("/ui", console)
 	router.Mux.Handle("/ui/", console)
-	router.AddConsoleLink(console.Link)
 	return router.Mux, s.addCompat(router)
 }
 

@@ -66,20 +66,20 @@ func TestEachLimitFromBothSides(t *testing.T) {
 		}
 		body := c.body(c.limit + 1)
 		if len(body) > api.MaxBatchSize {
-			if status := announce(t, s, c.route, len(body)); status != 413 {
+			if status := announce(t, s.Client, c.route, len(body)); status != 413 {
 				t.Errorf("%s past its limit: %d", name, status)
 			}
 		} else if r := s.Do(method, path, body); r.Status != 413 && r.Status != 422 && !strings.Contains(r.Body, `"too_large"`) {
 			t.Errorf("%s past its limit: %d %.300s", name, r.Status, r.Body)
 		}
 	}
-	if status := announce(t, s, "PUT /v1/jars/big", api.MaxJarSize+1); status != 413 {
+	if status := announce(t, s.Client, "PUT /v1/jars/big", api.MaxJarSize+1); status != 413 {
 		t.Errorf("a jar past its limit: %d", status)
 	}
 }
 
 // announce sends only the headers of a request, and returns the status that it is refused with.
-func announce(t *testing.T, s *servertest.Server, route string, size int) int {
+func announce(t *testing.T, s servertest.Client, route string, size int) int {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(s.Base, "http://"))
 	if err != nil {
 		t.Fatal(err)

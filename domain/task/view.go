@@ -1,6 +1,7 @@
 package task
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -27,6 +28,9 @@ type View struct {
 	UpdatedAt   time.Time   `json:"updated_at,omitzero" readOnly:"true" required:"false" doc:"When it was last changed."`
 	DeletedAt   time.Time   `json:"deleted_at,omitzero" readOnly:"true" required:"false" doc:"Set when as_of is after the task's deletion."`
 }
+
+// ETag is the If-Match that holds until the task is edited.
+func (v View) ETag() string { return `"` + strconv.FormatUint(uint64(v.Version), 10) + `"` }
 
 // Redacted returns the task as an auditor sees it. A new field is hidden until it is named here.
 func (v View) Redacted() View {

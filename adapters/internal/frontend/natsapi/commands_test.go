@@ -202,3 +202,19 @@ func BenchmarkCreate(b *testing.B) {
 	callers.Wait()
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "creates/s")
 }
+
+func TestHintsSuitTheInterface(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	const body = `{"schedule": {"every": "1d", "calendar": "off"}, "action": {"http": {"url": "http://127.0.0.1:9/"}}}`
+	_, overNATS := connect(t, s.NATSURL(), s.Token).ask("task.create", body)
+	for want, got := range map[string]string{
+		"with belfry.cmd.calendar.put": overNATS,
+		"with PUT /v1/calendars/off":   s.Must(422, "POST", "/v1/tasks", body),
+		"with 'belfry calendar set'":   s.Must(200, "POST", "/v1/tasks/batch", `{"tasks": [`+body+`]}`, "User-Agent", "belfry-cli/1"),
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%s does not say %s", got, want)
+		}
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/belfry/belfry/adapters/api"
+	"github.com/belfry/belfry/adapters/internal/frontend/operation"
 	"github.com/belfry/belfry/adapters/internal/service"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/streams/broker"
@@ -26,6 +27,7 @@ const via = api.ViaNATS
 // API answers commands on any number of connections.
 type API struct {
 	service *service.Service
+	backend *operation.Backend
 	// home is Belfry's own connection.
 	home *nats.Conn
 	log  zerolog.Logger
@@ -41,8 +43,8 @@ type API struct {
 // job is one command, and the connection that it came on.
 type job struct {
 	micro.Request
-	endpoint *endpoint
-	conn     *nats.Conn
+	op   *operation.Operation
+	conn *nats.Conn
 	// token is the one that the client connected with, if Belfry has seen it.
 	token string
 }
@@ -53,6 +55,7 @@ func New(svc *service.Service, home *nats.Conn, log zerolog.Logger) *API {
 		service: svc, home: home, log: log.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}),
 		jobs: make(chan job), vacancy: make(chan struct{}, maxWorkers),
 	}
+	a.backend = &operation.Backend{Service: svc, Log: a.log}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	return a
 }
@@ -75,11 +78,14 @@ func (a *API) Attach(conn *nats.Conn, token string) (stop func(), err error) {
 		return nil, err
 	}
 	stop = func() { _ = svc.Stop() } // it fails only on a connection that is gone
-	for i := range endpoints {
-		e, waiting := &endpoints[i], new(line)
-		err = errors.Join(err, svc.AddEndpoint(strings.ReplaceAll(e.name, ".", "-"),
-			micro.HandlerFunc(func(r micro.Request) { a.take(waiting, job{r, e, conn, token}) }),
-			micro.WithEndpointSubject(broker.CommandPrefix+e.name), micro.WithEndpointMetadata(map[string]string{"rest": e.rest})))
+	for i := range operation.All {
+		op, waiting := &operation.All[i], new(line)
+		if op.Command == "" {
+			continue
+		}
+		err = errors.Join(err, svc.AddEndpoint(strings.ReplaceAll(op.Command, ".", "-"),
+			micro.HandlerFunc(func(r micro.Request) { a.take(waiting, job{r, op, conn, token}) }),
+			micro.WithEndpointSubject(broker.CommandPrefix+op.Command), micro.WithEndpointMetadata(map[string]string{"rest": op.Route})))
 	}
 	if err != nil {
 		stop()
@@ -102,7 +108,8 @@ func (a *API) work(j job) {
 		err := a.carryOut(j, encoder)
 		if err == nil && j.Reply() != "" {
 			if errors.Is(j.conn.Publish(j.Reply(), bytes.TrimSuffix(out.Bytes(), []byte("\n"))), nats.ErrMaxPayload) {
-				err = problem.New(problem.TooLarge, "the command was carried out, but its answer does not fit in a NATS message").Try("send fewer tasks at once")
+				err = problem.New(problem.TooLarge, "the command was carried out, but its answer does not fit in a NATS message").
+					Try("send fewer tasks at once")
 			}
 		}
 		if err != nil {
@@ -123,7 +130,7 @@ func (a *API) work(j job) {
 func (a *API) carryOut(j job, out *json.Encoder) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // as net/http does for a request
-			err = problem.New(problem.Internal, "%s failed: %v", j.endpoint.name, cause)
+			err = problem.New(problem.Internal, "%s failed: %v", j.op.Command, cause)
 		}
 	}()
 	if a.ctx.Err() != nil {
@@ -137,16 +144,17 @@ func (a *API) carryOut(j job, out *json.Encoder) (err error) {
 	if err != nil {
 		return err
 	}
-	c.Reason, c.IdempotencyKey, c.IfMatch, c.Owner = j.header("Belfry-Reason"), j.header("Idempotency-Key"), j.header("If-Match"), j.header("Belfry-Owner")
-	if limit := j.endpoint.limit; len(j.Data()) > limit {
-		return problem.New(problem.TooLarge, "this request's body may have %d KiB", limit>>10)
+	c.Reason, c.IdempotencyKey, c.IfMatch = j.header("Belfry-Reason"), j.header("Idempotency-Key"), j.header("If-Match")
+	c.Owner = j.header("Belfry-Owner")
+	if err := j.op.Check(c, int64(len(j.Data()))); err != nil {
+		return err
 	}
 	ctx, done := context.WithCancel(a.ctx)
 	defer done()
 	if err := a.service.Admit(ctx, c); err != nil {
 		return err
 	}
-	return j.endpoint.handle(call{ctx, a.service, c}, j.Data(), out)
+	return j.op.Reply(&operation.Call{Context: ctx, Backend: a.backend, Caller: c, Via: via, Data: j.Data()}, out)
 }
 
 // header ignores letter case as HTTP does. NATS would not, and an

@@ -2,25 +2,20 @@
 package rest
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"github.com/rs/zerolog"
 	"github.com/swaggest/swgui/v5emb"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/belfry/belfry/adapters/api"
-	"github.com/belfry/belfry/adapters/internal/service"
+	"github.com/belfry/belfry/adapters/internal/frontend/operation"
 	"github.com/belfry/belfry/domain/problem"
-	"github.com/belfry/belfry/domain/schedule"
-	"github.com/belfry/belfry/domain/task"
 )
 
 // Router holds the routes. Other front ends add theirs to Mux, or to API to
@@ -29,29 +24,9 @@ type Router struct {
 	Mux *http.ServeMux
 	API huma.API
 
-	service *service.Service
-	log     zerolog.Logger
+	backend *operation.Backend
 	// batches counts the bytes of the batches in hand.
 	batches *semaphore.Weighted
-}
-
-// bearer names the security scheme.
-const bearer = "bearer"
-
-// tags is the document's sections, in order. The last three are filled by the compatible routes.
-var tags = []*huma.Tag{
-	{Name: "Tasks", Description: "What to do, and when."},
-	{Name: "Runs", Description: "What ran, what did not, and why."},
-	{Name: "Jars", Description: "Uploaded programs, by name and digest."},
-	{Name: "Calendars", Description: "Days off, and previews of schedules."},
-	{Name: "Queues", Description: "Limits across the cluster."},
-	{Name: "Secrets", Description: "Values that tasks use and nobody reads."},
-	{Name: "Users", Description: "Accounts, logins and API keys."},
-	{Name: "Audit", Description: "Who changed what."},
-	{Name: "Server", Description: "Nodes, backups and checks."},
-	{Name: "Tick-Tock", Description: "For clients of Tick-Tock."},
-	{Name: "ChronoTask", Description: "For clients of ChronoTask."},
-	{Name: "Event service", Description: "For clients of the Task Scheduling Service."},
 }
 
 func init() {
@@ -71,8 +46,8 @@ func init() {
 	}
 }
 
-// New makes the routes.
-func New(svc *service.Service, version string, log zerolog.Logger) *Router {
+// New makes a route of each operation.
+func New(backend *operation.Backend, version string) *Router {
 	cfg := huma.DefaultConfig("Belfry", version)
 	cfg.Info.Description = "Runs jars, HTTP calls and commands on calendar schedules, and can say what ran, what did not, and why. " +
 		"Lists answer items and next. Errors are RFC 9457 problems with a stable code."
@@ -90,15 +65,14 @@ func New(svc *service.Service, version string, log zerolog.Logger) *Router {
 		return out.Encode(v)
 	}}
 	cfg.Formats = map[string]huma.Format{"application/json": format, "json": format}
-	r := &Router{Mux: http.NewServeMux(), service: svc, log: log, batches: semaphore.NewWeighted(batchMemory)}
+	r := &Router{Mux: http.NewServeMux(), backend: backend, batches: semaphore.NewWeighted(batchMemory)}
 	r.API = humago.New(r.Mux, cfg)
-	r.taskRoutes()
-	r.runRoutes()
-	r.catalogRoutes()
-	r.calendarRoutes()
-	r.accountRoutes()
-	r.systemRoutes()
-	r.describeDayRules()
+	for i, o := range operation.All {
+		if o.ID != "" {
+			r.add(&operation.All[i])
+		}
+	}
+	correctSchemas(cfg.Components.Schemas)
 	docs := v5emb.New("Belfry API", "/openapi.json", "/docs/")
 	r.Mux.Handle("GET /docs", docs)
 	r.Mux.Handle("GET /docs/", docs)
@@ -108,29 +82,6 @@ func New(svc *service.Service, version string, log zerolog.Logger) *Router {
 	return r
 }
 
-// schemaName gives the public names, where Go's would clash or say too little.
-func schemaName(t reflect.Type, hint string) string {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return cmp.Or(map[reflect.Type]string{
-		reflect.TypeFor[schedule.Spec](): "Schedule", reflect.TypeFor[task.Spec](): "TaskSpec",
-		reflect.TypeFor[api.Task](): "Task", reflect.TypeFor[api.Run](): "Run", reflect.TypeFor[task.AttemptView](): "Attempt",
-		reflect.TypeFor[api.Page[api.Task]](): "PageTask", reflect.TypeFor[api.Page[api.Run]](): "PageRun",
-	}[t], huma.DefaultSchemaNamer(t, hint))
-}
-
-// describeDayRules mends the two fields that take a number or a word.
-func (r *Router) describeDayRules() {
-	rule := r.API.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[schedule.DayRule](), false, "")
-	for _, name := range []string{"month", "nth"} {
-		rule.Properties[name] = &huma.Schema{
-			Description: rule.Properties[name].Description,
-			OneOf:       []*huma.Schema{{Type: huma.TypeInteger}, {Type: huma.TypeString}},
-		}
-	}
-}
-
 // WriteProblem answers a request with an error, outside huma.
 func WriteProblem(w http.ResponseWriter, err error) {
 	p := api.ProblemVia(api.ViaREST, err)
@@ -138,21 +89,4 @@ func WriteProblem(w http.ResponseWriter, err error) {
 	w.Header().Set("Content-Type", p.ContentType(""))
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p) // the client has gone
-}
-
-// refusal renders an error for huma, and logs the ones that are ours.
-func (r *Router) refusal(c call, err error) error {
-	err = service.Refusal(err)
-	p := api.ProblemVia(via(c.request), err)
-	if p.Status == http.StatusInternalServerError && c.Err() == nil {
-		r.log.Error().Err(err).Msg("a request failed")
-	}
-	return p
-}
-
-func via(r *http.Request) string {
-	if strings.HasPrefix(r.UserAgent(), "belfry-cli") {
-		return api.ViaCLI
-	}
-	return api.ViaREST
 }

@@ -7,19 +7,19 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/belfry/belfry/adapters/internal/frontend/operation"
 	"github.com/belfry/belfry/domain/problem"
 )
 
 // ReadBody reads a request's body, and refuses one past a limit without reading it all.
 func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	tooLarge := func() error { return problem.New(problem.TooLarge, "this request's body may have %d KiB", limit>>10) }
 	if r.ContentLength > limit {
-		return nil, tooLarge()
+		return nil, operation.TooLarge(limit)
 	}
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge()
+		return nil, operation.TooLarge(limit)
 	} else if err != nil {
 		return nil, problem.New(problem.Malformed, "the body broke off after %d bytes", body.Len())
 	}

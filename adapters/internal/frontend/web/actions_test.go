@@ -93,3 +93,10 @@ func TestUploadingJars(t *testing.T) {
 	v.post(seeOther, "/ui/jars/delete", "name", "report-1")
 	s.Must(http.StatusNotFound, "GET", "/v1/jars/report-1", "")
 }
+
+func TestHintsNameAPage(t *testing.T) {
+	t.Parallel()
+	v := enter(servertest.Start(t).Client)
+	form := []string{"when", "every", "schedule.every", "1d", "does", "http", "action.http.url", "http://127.0.0.1:9/?k=${secret:none}"}
+	says(t, v.post(invalid, "/ui/tasks", form...), "on the Secrets page")
+}
