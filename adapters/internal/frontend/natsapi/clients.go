@@ -2,7 +2,7 @@ package natsapi
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json" // as NATS has: a request that is checked here must read the same there
 	"errors"
 	"slices"
 	"strconv"

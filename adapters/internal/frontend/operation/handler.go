@@ -3,12 +3,12 @@ package operation
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/adapters/api"
 )

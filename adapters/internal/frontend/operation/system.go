@@ -3,10 +3,11 @@ package operation
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
+
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/internal/service"

@@ -2,13 +2,13 @@ package rest
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	json "github.com/goccy/go-json"
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/internal/frontend/operation"

@@ -2,7 +2,6 @@
 package rest
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	json "github.com/goccy/go-json"
 	"github.com/swaggest/swgui/v5emb"
 	"golang.org/x/sync/semaphore"
 
