@@ -1,6 +1,6 @@
 version: "2"
 linters:
-  enable: [bodyclose, depguard, errorlint, forbidigo, gocritic, misspell, nolintlint, revive, unconvert, unparam]
+  enable: [bodyclose, depguard, errorlint, forbidigo, gocritic, lll, misspell, nolintlint, revive, unconvert, unparam]
   settings:
     depguard:
       # Imports point one way: cmd -> adapters -> projections -> streams -> domain.
@@ -27,6 +27,8 @@ linters:
       analyze-types: true
       forbid:
         - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: the domain is given its time}
+    lll:
+      line-length: 140
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -35,6 +37,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - {linters: [forbidigo], path-except: '^(domain|projections/occurrences)/'}
+      # A struct tag cannot be wrapped.
+      - {linters: [lll], source: '`[a-z]+:".*"`$'}
 formatters:
   enable: [goimports]
   settings:

@@ -28,7 +28,8 @@ type applyCommand struct {
 }
 
 func (*applyCommand) Help() string {
-	return help("Tasks are matched by name. It checks them all and shows the differences before it changes any. A pause is kept, and applying the same file again writes nothing.",
+	return help("Tasks are matched by name. It checks them all and shows the differences before it changes any. "+
+		"A pause is kept, and applying the same file again writes nothing.",
 		"belfry apply -f tasks.yaml --dry-run", "belfry apply -f finance.yaml --prune --label team=finance")
 }
 
@@ -119,11 +120,13 @@ func (p *plan) carryOut(ctx context.Context) error {
 		}
 		items, err := p.server.SaveTasks(ctx, tasks)
 		for i, item := range items {
-			if part[i].Done, part[i].Error = item.Error == nil, item.Error; item.Error != nil {
+			part[i].Done, part[i].Error = item.Error == nil, item.Error
+			if item.Error != nil {
 				refusals = append(refusals, part[i].from.refusal(item.Error))
 			}
 		}
-		if count.add(len(part)); err != nil {
+		count.add(len(part))
+		if err != nil {
 			return fmt.Errorf("%w; it is safe to apply the file again", err)
 		}
 	}

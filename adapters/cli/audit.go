@@ -135,7 +135,9 @@ func csvRow(e entry) []string {
 		changes = append(changes, "run "+run.ID+": "+because(string(run.Status), run.Reason))
 	}
 	row := []string{strconv.FormatUint(e.Seq, 10), e.Time.UTC().Format(time.RFC3339Nano)}
-	for _, text := range []string{e.Type, e.Object, e.Data.Owner, e.Actor, e.Via, e.Reason, e.TaskID, cmp.Or(strings.Join(changes, " | "), e.Note)} {
+	for _, text := range []string{
+		e.Type, e.Object, e.Data.Owner, e.Actor, e.Via, e.Reason, e.TaskID, cmp.Or(strings.Join(changes, " | "), e.Note),
+	} {
 		row = append(row, asText(text))
 	}
 	return row
@@ -150,7 +152,8 @@ var (
 
 // asText keeps a cell text in a spreadsheet, by the apostrophe that they all know.
 func asText(text string) string {
-	if text = laterFormula.ReplaceAllString(clean(text), ";'$1"); notText.MatchString(text) {
+	text = laterFormula.ReplaceAllString(clean(text), ";'$1")
+	if notText.MatchString(text) {
 		return "'" + text
 	}
 	return text

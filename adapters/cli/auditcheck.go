@@ -20,7 +20,8 @@ func (*verifyCommand) Help() string {
 func (c *verifyCommand) Run(ctx context.Context, server *client.Client) error {
 	var shown stages
 	v, err := server.Verify(ctx, c.Expect, shown.report)
-	if shown.stop(); err != nil {
+	shown.stop()
+	if err != nil {
 		return err
 	}
 	err = c.show(v, func() {
@@ -62,7 +63,8 @@ func (*rebuildCommand) Help() string { return help("", "belfry audit rebuild") }
 func (c *rebuildCommand) Run(ctx context.Context, server *client.Client) error {
 	var shown stages
 	rebuilt, err := server.Rebuild(ctx, shown.report)
-	if shown.stop(); err != nil {
+	shown.stop()
+	if err != nil {
 		return err
 	}
 	return c.show(rebuilt, func() { say("Rebuilt the KV bucket, with %s.", counted(rebuilt.Tasks, "task")) })

@@ -128,7 +128,8 @@ func (p *past) ofTask(ctx context.Context, e api.Event) (entry, error) {
 	if len(p.tasks) == maxKept {
 		clear(p.tasks)
 	}
-	if p.tasks[e.TaskID], out.Object = after, e.TaskID; after.Task != nil {
+	p.tasks[e.TaskID], out.Object = after, e.TaskID
+	if after.Task != nil {
 		out.Object = cmp.Or(after.Task.Name, e.TaskID)
 	}
 	return out, nil

@@ -41,7 +41,8 @@ func (c *backupCommand) Run(ctx context.Context, source *client.Client) error {
 	shown := startProgress("Backing up", 0, inBytes)
 	kept := &failFirst{to: io.MultiWriter(partial, shown)}
 	summary, err := backup.Check(io.TeeReader(body, kept))
-	if shown.stop(); kept.err != nil {
+	shown.stop()
+	if kept.err != nil {
 		err = kept.err // the fault is this disk's, not the backup's
 	}
 	if err = errors.Join(err, ctx.Err(), partial.Sync(), partial.Close()); err == nil {
@@ -52,7 +53,8 @@ func (c *backupCommand) Run(ctx context.Context, source *client.Client) error {
 	}
 	return c.show(summary, func() {
 		say("Backed up %s as of %s to %s (%s).", counted(summary.Tasks, "task"), when(summary.Taken), c.File, inBytes(shown.done.Load()))
-		say("The secret key is not in it. Keep a copy of %s somewhere else: without it, secrets must be saved again after a restore.", datadir.KeyFile)
+		say("The secret key is not in it. Keep a copy of %s somewhere else: without it, secrets must be saved again after a restore.",
+			datadir.KeyFile)
 		say("Nor is the admin token. Task definitions, output and password hashes are, so guard the file.")
 	})
 }
@@ -113,12 +115,14 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	}
 	shown := startProgress("Checking, then restoring", info.Size(), inBytes)
 	done, err := c.Restore(ctx, tracked{file, shown}, c.SecretKey, c.Reason)
-	if shown.stop(); err != nil {
+	shown.stop()
+	if err != nil {
 		return fmt.Errorf("restore %s: %w", c.File, err)
 	}
 	return c.show(done, func() {
 		say("Restored %s as of %s.", counted(done.Tasks, "task"), when(done.Taken))
-		if key := filepath.Join(done.DataDir, datadir.KeyFile); done.HasKey {
+		key := filepath.Join(done.DataDir, datadir.KeyFile)
+		if done.HasKey {
 			say("The secret key is the right one, and is in %s.", key)
 		} else {
 			say("The backup does not hold the secret key. Copy the old %s to %s, or give it to serve as --secret-key.", datadir.KeyFile, key)
@@ -142,6 +146,7 @@ func (c *releaseCommand) Run(ctx context.Context, restored *client.Client) error
 		return err
 	}
 	return c.show(choice, func() {
-		say("Released. The times since the backup %s.", map[string]string{"run": "run as each task's catch_up says", "skip": "are recorded as skipped"}[c.Missed])
+		say("Released. The times since the backup %s.",
+			map[string]string{"run": "run as each task's catch_up says", "skip": "are recorded as skipped"}[c.Missed])
 	})
 }

@@ -95,7 +95,8 @@ func Main(args []string) int {
 func newParser() *kong.Kong {
 	return kong.Must(&commands{},
 		kong.Name("belfry"),
-		kong.Description("Belfry runs jars, HTTP calls and commands on calendar schedules. To begin, start 'belfry serve', and then see 'belfry schedule --help'."),
+		kong.Description("Belfry runs jars, HTTP calls and commands on calendar schedules. "+
+			"To begin, start 'belfry serve', and then see 'belfry schedule --help'."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.Help(printHelp), kong.WithHyphenPrefixedParameters(true), // as in --jvm-arg -Xmx1g
 		kong.PostBuild(limitEnvironment), kong.DefaultEnvars("BELFRY"),
@@ -110,7 +111,8 @@ func limitEnvironment(k *kong.Kong) error {
 	return kong.Visit(k.Model.Node, func(v kong.Visitable, next kong.Next) error {
 		if node, ok := v.(*kong.Node); ok && node.Name != "serve" {
 			for _, f := range node.Flags {
-				if len(f.Envs) == 0 && f.Name != "help" && !strings.HasPrefix(f.Name, "nats-") && !slices.Contains([]string{"data-dir", "replicas", "secret-key"}, f.Name) {
+				if len(f.Envs) == 0 && f.Name != "help" && !strings.HasPrefix(f.Name, "nats-") &&
+					!slices.Contains([]string{"data-dir", "replicas", "secret-key"}, f.Name) {
 					f.Envs = []string{"-"}
 				}
 			}

@@ -73,7 +73,8 @@ func (c *exportCommand) read(ctx context.Context, server *client.Client) (named 
 		if !c.AllOwners {
 			t.Owner = ""
 		}
-		if count.add(1); t.Name == "" {
+		count.add(1)
+		if t.Name == "" {
 			unnamed++
 		} else {
 			named = append(named, api.Task{Spec: t.Spec, Owner: t.Owner, Status: t.Status})

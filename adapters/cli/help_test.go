@@ -22,7 +22,8 @@ func parses(t *testing.T, line string) {
 		line, _, _ = strings.Cut(line, end)
 	}
 	words, err := shell.Fields(strings.TrimSuffix(line, ")"), func(string) string { return "value" })
-	if parser := newParser(); err == nil {
+	parser := newParser()
+	if err == nil {
 		_, err = parser.Parse(commandFirst(parser.Model.Node, words))
 	}
 	if err != nil {
@@ -70,7 +71,8 @@ const flagsHeading = "# Flags of `belfry serve`\n\n" +
 func TestFlagReferenceIsCurrent(t *testing.T) {
 	const page = "../../docs/flags.md"
 	code := func(values ...string) string {
-		if values = slices.DeleteFunc(slices.Clone(values), func(v string) bool { return v == "" }); len(values) == 0 {
+		values = slices.DeleteFunc(slices.Clone(values), func(v string) bool { return v == "" })
+		if len(values) == 0 {
 			return ""
 		}
 		return "`" + strings.Join(values, "`, `") + "`"
@@ -84,7 +86,8 @@ func TestFlagReferenceIsCurrent(t *testing.T) {
 		if f.Enum != "" {
 			meaning += " Values: " + code(f.EnumSlice()...) + "."
 		}
-		want += fmt.Sprintf("| %s | %s | %s | %s |\n", code(strings.TrimSpace("--"+f.Name+" "+f.Tag.PlaceHolder)), code(f.Envs...), code(f.Default), strings.ReplaceAll(meaning, "|", `\|`))
+		want += fmt.Sprintf("| %s | %s | %s | %s |\n", code(strings.TrimSpace("--"+f.Name+" "+f.Tag.PlaceHolder)),
+			code(f.Envs...), code(f.Default), strings.ReplaceAll(meaning, "|", `\|`))
 	}
 	if *rewrite {
 		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {

@@ -25,7 +25,8 @@ type jarUpload struct {
 }
 
 func (*jarUpload) Help() string {
-	return help("Tasks that pin no digest run the new version from their next run on.", "belfry jar upload target/report-1.4.jar --name report")
+	return help("Tasks that pin no digest run the new version from their next run on.",
+		"belfry jar upload target/report-1.4.jar --name report")
 }
 
 func (c *jarUpload) Run(ctx context.Context, server *client.Client) error {

@@ -61,7 +61,8 @@ func (c *logsCommand) Run(ctx context.Context, server *client.Client) error {
 	}
 	f := follower{server: server, task: t, shown: map[string]int{}, since: t.UpdatedAt}
 	for _, run := range slices.Backward(latest) {
-		if f.shown[run.ID] = run.Attempt; run.StartedAt.After(f.since) || len(f.shown) == 1 {
+		f.shown[run.ID] = run.Attempt
+		if run.StartedAt.After(f.since) || len(f.shown) == 1 {
 			f.since = run.StartedAt
 		}
 		if err := f.past(ctx, run, c); err != nil {
@@ -96,7 +97,8 @@ func latestStarted(ctx context.Context, server *client.Client, id string, n int)
 			return nil, err
 		}
 		if run.Attempt > 0 {
-			if runs = append(runs, run); len(runs) == n {
+			runs = append(runs, run)
+			if len(runs) == n {
 				break
 			}
 		}
@@ -163,7 +165,8 @@ func (f *follower) event(ctx context.Context, e api.Event) (err error) {
 		}
 		err = f.finished(ctx, run.ID)
 	case ledger.TaskPaused, ledger.TaskStopped, ledger.TaskResumed, ledger.TaskDeleted:
-		if note("--- %s by %s", strings.TrimPrefix(e.Type, "task."), e.Actor); ledger.Type(e.Type) == ledger.TaskDeleted {
+		note("--- %s by %s", strings.TrimPrefix(e.Type, "task."), e.Actor)
+		if ledger.Type(e.Type) == ledger.TaskDeleted {
 			err = errFinished
 		}
 	}
@@ -199,7 +202,8 @@ func printAttempt(ctx context.Context, server *client.Client, run api.Run, n int
 	note("%s", heading)
 	out := jobOutput(os.Stdout)
 	err := server.Output(ctx, run.ID, client.OutputOptions{Attempt: n, Follow: follow}, out)
-	if out.endLine(); err == nil {
+	out.endLine()
+	if err == nil {
 		run, err = server.Run(ctx, run.ID)
 	}
 	if err == nil && n <= len(run.Attempts) {

@@ -98,7 +98,8 @@ func (p *plan) compare(ctx context.Context, wanted []located) (failed error) {
 	count := startProgress("Comparing", int64(len(wanted)), inItems)
 	for i := 0; i < len(wanted) && failed == nil; i++ {
 		err := p.compareOne(ctx, &wanted[i])
-		if count.add(1); errors.Is(err, problem.Invalid) || errors.Is(err, problem.TooLarge) || errors.Is(err, problem.Malformed) {
+		count.add(1)
+		if errors.Is(err, problem.Invalid) || errors.Is(err, problem.TooLarge) || errors.Is(err, problem.Malformed) {
 			refusals = append(refusals, wanted[i].refusal(err))
 		} else {
 			failed = err
@@ -131,12 +132,17 @@ func (p *plan) compareOne(ctx context.Context, want *located) error {
 	h.wanted[spec.Name] = want
 	s := &step{Action: create, Name: spec.Name, Owner: want.Task.Owner, from: want}
 	var previous *schedule.Spec
-	if stored, ok := h.stored[spec.Name]; !ok {
+	stored, exists := h.stored[spec.Name]
+	if exists {
+		s.Action, s.Changes, previous = update, changesTo(stored.Spec, spec), &stored.Schedule
+	}
+	switch {
+	case !exists:
 		s.Changes = api.Diff(nil, &spec)[1:] // all but the name
-	} else if s.Action, s.Changes, previous = update, changesTo(stored.Spec, spec), &stored.Schedule; len(s.Changes) == 0 {
+	case len(s.Changes) == 0:
 		p.Unchanged++
 		return nil
-	} else if stored.Status == task.Paused {
+	case stored.Status == task.Paused:
 		s.Note = "stays paused"
 	}
 	if s.Note == "" && (previous == nil || previous.At != spec.Schedule.At) && hasPassed(spec.Schedule) {

@@ -21,7 +21,8 @@ type previewCommand struct {
 }
 
 func (*previewCommand) Help() string {
-	return help("--calendar takes a file, as 'belfry calendar set' does, or the name of a calendar on the server. For a stored task, see 'belfry task next'.",
+	return help("--calendar takes a file, as 'belfry calendar set' does, or the name of a calendar on the server. "+
+		"For a stored task, see 'belfry task next'.",
 		"belfry preview --cron '30 2 * * *' --timezone America/New_York --from 2031-03-08",
 		"belfry preview --cron '0 18 LW * *' --calendar holidays.ics --roll previous -n 12")
 }
@@ -35,7 +36,8 @@ func (c *previewCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	coming, err := times.Preview(api.Preview{Schedule: spec, From: withDate(c.From, time.Now()), Count: c.Count}, time.Now(), spec.Timezone, days)
+	coming, err := times.Preview(api.Preview{Schedule: spec, From: withDate(c.From, time.Now()), Count: c.Count},
+		time.Now(), spec.Timezone, days)
 	if err != nil {
 		return err
 	}
@@ -48,7 +50,8 @@ func (c *previewCommand) days(ctx context.Context, spec *schedule.Spec) (*schedu
 	}
 	if _, err := os.Stat(c.Calendar); err == nil || filepath.Base(c.Calendar) != c.Calendar {
 		days, err := readCalendar(c.Calendar)
-		if spec.Calendar = taskfile.NameAfter(c.Calendar); err != nil {
+		spec.Calendar = taskfile.NameAfter(c.Calendar)
+		if err != nil {
 			return nil, err
 		}
 		return schedule.NewCalendar(days)

@@ -82,7 +82,8 @@ func (p *progress) draw(w io.Writer, terminal bool) {
 			}
 			return
 		case <-beats:
-			if line := p.String(); terminal {
+			line := p.String()
+			if terminal {
 				width = max(width, len(line))
 				fmt.Fprintf(w, "\r%-*s", width, line)
 			} else {

@@ -58,9 +58,11 @@ type oneQueue struct {
 // change keeps what edit leaves alone. A queue that has neither limits nor work is not stored yet.
 func (c *oneQueue) change(ctx context.Context, server *client.Client, edit func(*api.Queue)) error {
 	q, err := server.Queue(ctx, c.Name)
-	if q.Name = c.Name; errors.Is(err, problem.NotFound) {
+	q.Name = c.Name
+	if errors.Is(err, problem.NotFound) {
 		var users []api.Task
-		if users, err = client.Collect(server.Tasks(ctx, client.TaskFilter{Queue: c.Name}), 1); err == nil && len(users) == 0 && c.Name != task.DefaultQueue {
+		if users, err = client.Collect(server.Tasks(ctx, client.TaskFilter{Queue: c.Name}), 1); err == nil &&
+			len(users) == 0 && c.Name != task.DefaultQueue {
 			note("No task uses the queue %s yet.", c.Name)
 		}
 	}

@@ -55,7 +55,8 @@ func (r *remote) client(address, token string) (*client.Client, error) {
 
 // locate gives the local admin token only to the address that the local server announced.
 func (r *remote) locate() (address, token string, err error) {
-	if token = strings.TrimSpace(r.Token); r.URL != "" && token != "" {
+	token = strings.TrimSpace(r.Token)
+	if r.URL != "" && token != "" {
 		return r.URL, token, nil
 	}
 	folder, address, err := r.local()
@@ -67,7 +68,8 @@ func (r *remote) locate() (address, token string, err error) {
 	case token != "":
 		return address, token, nil
 	}
-	if token = strings.TrimSpace(os.Getenv("BELFRY_ADMIN_TOKEN")); token == "" {
+	token = strings.TrimSpace(os.Getenv("BELFRY_ADMIN_TOKEN"))
+	if token == "" {
 		if token, err = datadir.Read(folder, datadir.TokenFile); err != nil {
 			return "", "", fmt.Errorf("read the admin token: %w; give one with --token", err)
 		}

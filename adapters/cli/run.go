@@ -59,7 +59,8 @@ func (c *runShow) Run(ctx context.Context, server *client.Client) error {
 	}
 	return c.show(r, func() {
 		details("Run", r.ID, "Task", cmp.Or(r.TaskName, r.TaskID), "Task version", unlessZero(int(r.TaskVersion)), "Status", outcome(r),
-			"Trigger", string(r.Trigger), "Due", dueOf(r), "Started", when(r.StartedAt), "Finished", when(r.FinishedAt), "Jar", r.JarDigest, "Folder", r.Dir)
+			"Trigger", string(r.Trigger), "Due", dueOf(r), "Started", when(r.StartedAt), "Finished",
+			when(r.FinishedAt), "Jar", r.JarDigest, "Folder", r.Dir)
 		if len(r.Attempts) > 0 {
 			fmt.Println()
 			listing[task.AttemptView]{columns: "ATTEMPT,STARTED,EXECUTOR,OUTPUT,RESULT", row: func(a task.AttemptView) []string {

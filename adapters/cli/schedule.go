@@ -31,7 +31,8 @@ type scheduleCommand struct {
 }
 
 func (*scheduleCommand) Help() string {
-	return help("Run it again with a new build to upload a new version and keep the task. For commands, HTTP calls and NATS messages, see 'belfry task create'.",
+	return help("Run it again with a new build to upload a new version and keep the task. "+
+		"For commands, HTTP calls and NATS messages, see 'belfry task create'.",
 		"belfry schedule report.jar --every 5s",
 		"belfry schedule report.jar --cron '0 9 * * MON' --jvm-arg -Xmx1g -- --weekly",
 		"belfry schedule billing.jar --cron '0 18 LW * *' --calendar holidays --roll previous")
@@ -122,7 +123,8 @@ func withZone(words, zone string) string {
 // warnOfPaths names what a sandboxed job will not see.
 func warnOfPaths(action task.Action) {
 	needs := jobpath.Needs{}
-	if needs.Add(action); len(needs) > 0 {
+	needs.Add(action)
+	if len(needs) > 0 {
 		note("%s", grantAdvice(needs))
 	}
 	var args []string
@@ -135,7 +137,8 @@ func warnOfPaths(action task.Action) {
 		arg = arg[strings.IndexByte(arg, '=')+1:]
 		if info, err := os.Stat(arg); err == nil && !filepath.IsAbs(arg) && (!info.IsDir() || strings.Contains(arg, "/")) {
 			full, _ := filepath.Abs(arg) // Stat has found the working folder
-			note("The job does not work in this folder. If %s is a path, write it in full, and start the server with: %s", arg, task.ShellWords("--job-path", full))
+			note("The job does not work in this folder. If %s is a path, write it in full, and start the server with: %s",
+				arg, task.ShellWords("--job-path", full))
 		}
 	}
 }

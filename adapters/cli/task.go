@@ -62,7 +62,9 @@ func (c *taskList) Run(ctx context.Context, server *client.Client) error {
 			} else if t.LastRun != nil {
 				last = string(t.LastRun.Status)
 			}
-			return []string{titleOf(t), string(t.Status), shorten(briefSchedule(t.Schedule), 30), when(t.NextRunAt), last, shorten(t.Action.Summary(), 36), t.Owner}
+			return []string{
+				titleOf(t), string(t.Status), shorten(briefSchedule(t.Schedule), 30), when(t.NextRunAt), last, shorten(t.Action.Summary(), 36), t.Owner,
+			}
 		},
 	}.print(c.printer, server.Tasks(ctx, c.filter()))
 }

@@ -13,7 +13,8 @@ type taskRun struct {
 }
 
 func (*taskRun) Help() string {
-	return help("The run waits its turn behind the task's other runs, and also starts while the task is paused. With --wait a timeout exits with 124, and a failure that has no code with 1.",
+	return help("The run waits its turn behind the task's other runs, and also starts while the task is paused. "+
+		"With --wait a timeout exits with 124, and a failure that has no code with 1.",
 		"belfry task run report", "belfry task run report --wait")
 }
 
@@ -125,7 +126,8 @@ func (c *taskResume) Run(ctx context.Context, server *client.Client) error {
 type taskDelete struct{ someTasks }
 
 func (*taskDelete) Help() string {
-	return help("Waiting runs are cancelled; one that has started goes on. The audit log keeps the task's definition.", "belfry task delete report")
+	return help("Waiting runs are cancelled; one that has started goes on. The audit log keeps the task's definition.",
+		"belfry task delete report")
 }
 
 func (c *taskDelete) Run(ctx context.Context, server *client.Client) error {

@@ -78,7 +78,8 @@ func withDate(text string, now time.Time) string {
 	day, clock, _ := strings.Cut(strings.ToLower(text), " ")
 	ahead, named := map[string]int{"yesterday": -1, "today": 0, "tomorrow": 1}[day]
 	if !named {
-		if clock = text; !clockOnly.MatchString(clock) {
+		clock = text
+		if !clockOnly.MatchString(clock) {
 			return text
 		}
 		if clock > now.Format(time.TimeOnly) {

@@ -79,7 +79,8 @@ func watch(ctx context.Context, server *client.Client, run api.Run, n int, out *
 		if err != nil {
 			return run, err
 		}
-		if run = latest; (run.Status == task.Retrying || run.Status == task.Queued && wait == slowPoll) && said != outcome(run) {
+		run = latest
+		if (run.Status == task.Retrying || run.Status == task.Queued && wait == slowPoll) && said != outcome(run) {
 			said = outcome(run)
 			note("--- %s", said)
 		}

@@ -35,10 +35,14 @@ func TestListsSpanPagesAndStaleWritesAreRefused(t *testing.T) {
 	c, ctx := connect(t, s.Base, s.Token), t.Context()
 	tasks := make([]api.Task, 125)
 	for i := range tasks {
-		tasks[i].Spec = task.Spec{Name: fmt.Sprint("t", i), Schedule: schedule.Spec{At: "2131-01-01 09:00"}, Action: task.Action{Command: &task.CommandAction{Shell: "true"}}}
+		tasks[i].Spec = task.Spec{
+			Name: fmt.Sprint("t", i), Schedule: schedule.Spec{At: "2131-01-01 09:00"},
+			Action: task.Action{Command: &task.CommandAction{Shell: "true"}},
+		}
 	}
 	tasks[7].Timeout = "soon"
-	if items, err := c.SaveTasks(ctx, tasks); err != nil || len(items) != 125 || items[7].Error == nil || items[7].Error.Location != "timeout" {
+	if items, err := c.SaveTasks(ctx, tasks); err != nil || len(items) != 125 || items[7].Error == nil ||
+		items[7].Error.Location != "timeout" {
 		t.Fatalf("got %+v, %v", items, err)
 	}
 	all, err := client.Collect(c.Tasks(ctx, client.TaskFilter{}), 0)
@@ -62,13 +66,15 @@ func TestAnUploadIsSentAgainWholeUnderOneKey(t *testing.T) {
 	tries := make(chan string, 3)
 	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if tries <- r.Header.Get("Idempotency-Key") + " " + string(body); len(tries) == 1 {
+		tries <- r.Header.Get("Idempotency-Key") + " " + string(body)
+		if len(tries) == 1 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 		fmt.Fprint(w, `{"name": "report"}`)
 	}))
 	defer busy.Close()
-	if jar, err := connect(t, busy.URL, "token").PutJar(t.Context(), "report", strings.NewReader("bytes")); err != nil || jar.Name != "report" || len(tries) != 2 {
+	if jar, err := connect(t, busy.URL, "token").PutJar(t.Context(), "report", strings.NewReader("bytes")); err != nil ||
+		jar.Name != "report" || len(tries) != 2 {
 		t.Fatalf("got %+v, %v after %d tries", jar, err, len(tries))
 	}
 	if first, second := <-tries, <-tries; first != second || first == " bytes" || !strings.HasSuffix(first, " bytes") {
@@ -79,7 +85,8 @@ func TestAnUploadIsSentAgainWholeUnderOneKey(t *testing.T) {
 func TestARedirectIsReportedAndNotFollowed(t *testing.T) {
 	moved := httptest.NewServer(http.RedirectHandler("/elsewhere", http.StatusFound))
 	defer moved.Close()
-	if _, err := connect(t, moved.URL, "token").PauseTask(t.Context(), "a"); err == nil || !strings.Contains(err.Error(), "it redirects to /elsewhere") {
+	if _, err := connect(t, moved.URL, "token").PauseTask(t.Context(), "a"); err == nil ||
+		!strings.Contains(err.Error(), "it redirects to /elsewhere") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -100,7 +107,7 @@ func TestClientLinksNoEngineAndNoServer(t *testing.T) {
 	t.Parallel()
 	linked, err := exec.Command("go", "list", "-deps", ".").Output()
 	servertest.Check(t, err)
-	if heavy := regexp.MustCompile(`(?m).*(/schedule|/ledger|rrule-go|nats-io/.*|huma.*|/adapters/internal/.*)$`).Find(linked); heavy != nil {
+	if heavy := regexp.MustCompile(`(?m).*(/schedule|/ledger|rrule-go|nats-io/.*|/huma/.*|/adapters/internal/.*)$`).Find(linked); heavy != nil {
 		t.Errorf("the client links %s", heavy)
 	}
 }

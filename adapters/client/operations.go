@@ -16,7 +16,8 @@ type Progress func(stage string, done, total uint64)
 
 // Verify has the server check its history. expect is an earlier head hash, or "".
 func (c *Client) Verify(ctx context.Context, expect string, progress Progress) (api.Verification, error) {
-	return steps[api.Verification](ctx, c, Request{Method: http.MethodPost, Path: path("audit", "verify"), Query: url.Values{"expect": {expect}}}, progress)
+	return steps[api.Verification](ctx, c,
+		Request{Method: http.MethodPost, Path: path("audit", "verify"), Query: url.Values{"expect": {expect}}}, progress)
 }
 
 // Rebuild has the server write its projections anew.

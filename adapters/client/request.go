@@ -85,7 +85,8 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 		refusal := c.refusal(response)
 		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16) // one second if it is absent
 		wait := time.Duration(max(seconds, 1)) * time.Second
-		if left -= wait; left < 0 || refusal.Status != http.StatusTooManyRequests && refusal.Status != http.StatusServiceUnavailable {
+		left -= wait
+		if left < 0 || refusal.Status != http.StatusTooManyRequests && refusal.Status != http.StatusServiceUnavailable {
 			return nil, refusal
 		}
 		if c.OnRetry != nil {

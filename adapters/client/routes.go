@@ -17,7 +17,8 @@ import (
 func path(parts ...string) string {
 	route := "/v1"
 	for _, part := range parts {
-		if part = url.PathEscape(part); strings.Trim(part, ".") == "" {
+		part = url.PathEscape(part)
+		if strings.Trim(part, ".") == "" {
 			part = strings.ReplaceAll(part, ".", "%2E")
 		}
 		route += "/" + part
@@ -56,7 +57,8 @@ func list[T any](ctx context.Context, c *Client, path string, query url.Values) 
 					return
 				}
 			}
-			if cursor = page.Next; cursor == "" {
+			cursor = page.Next
+			if cursor == "" {
 				return
 			}
 		}
@@ -70,7 +72,8 @@ func Collect[T any](items iter.Seq2[T, error], limit int) ([]T, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, item); len(all) == limit {
+		all = append(all, item)
+		if len(all) == limit {
 			break
 		}
 	}

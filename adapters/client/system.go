@@ -28,7 +28,9 @@ type EventFilter struct {
 }
 
 func (f EventFilter) query() url.Values {
-	return url.Values{"task": {f.Task}, "actor": {f.Actor}, "type": {f.Type}, "since": {f.Since}, "until": {f.Until}, "runs": {strconv.FormatBool(f.Runs)}}
+	return url.Values{
+		"task": {f.Task}, "actor": {f.Actor}, "type": {f.Type}, "since": {f.Since}, "until": {f.Until}, "runs": {strconv.FormatBool(f.Runs)},
+	}
 }
 
 // Events lists events, oldest first.

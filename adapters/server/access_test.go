@@ -96,7 +96,8 @@ func TestLoginTellsNothingAndIsThrottled(t *testing.T) {
 	var answers [2]string
 	for i, email := range []string{"a@example.com", "absent@example.com"} {
 		for try := range 6 {
-			answers[i] += nobody.Must(map[bool]int{false: 401, true: 429}[try == 5], "POST", "/v1/login", `{"email": "`+email+`", "password": "a wrong guess"}`)
+			answers[i] += nobody.Must(map[bool]int{false: 401, true: 429}[try == 5], "POST", "/v1/login",
+				`{"email": "`+email+`", "password": "a wrong guess"}`)
 		}
 	}
 	if answers[0] != answers[1] {
@@ -111,14 +112,16 @@ func TestAuditorSeesNoContent(t *testing.T) {
 	s.Must(201, "PUT", "/v1/jars/j", zipOf(t, "Main-Class: Main\n"))
 	paths := []string{"tasks", "runs", "events?runs=true"}
 	for i, action := range []string{
-		`{"http": {"url": "` + strings.Replace(r.URL, "//", "//u:PRIVATE@", 1) + `/echo?PRIVATE", "headers": {"A": "PRIVATE"}, "json": ["PRIVATE"]}}`,
+		`{"http": {"url": "` + strings.Replace(r.URL, "//", "//u:PRIVATE@", 1) +
+			`/echo?PRIVATE", "headers": {"A": "PRIVATE"}, "json": ["PRIVATE"]}}`,
 		`{"http": {"url": "` + nowhere + `PRIVATE", "body": "PRIVATE"}}`,
 		`{"command": {"shell": "echo PRIVATE", "env": {"A": "PRIVATE"}, "stdin": "PRIVATE"}}`,
 		`{"command": {"argv": ["PRIVATE", "PRIVATE"]}}`,
 		`{"jar": {"name": "j", "args": ["PRIVATE"], "jvm_args": ["-DPRIVATE"], "env": {"A": "PRIVATE"}}}`,
 		`{"nats": {"subject": "belfry.out.a", "headers": {"A": "PRIVATE"}, "data": "PRIVATE"}}`,
 	} {
-		id := s.Create(fmt.Sprintf(`{"name": "t%d", "schedule": %s, "action": %s, "retry": {"max_attempts": 1}, "notify": {"url": "%s/PRIVATE"}}`, i, now, action, r.URL)).ID
+		id := s.Create(fmt.Sprintf(`{"name": "t%d", "schedule": %s, "action": %s, "retry": {"max_attempts": 1}, `+
+			`"notify": {"url": "%s/PRIVATE"}}`, i, now, action, r.URL)).ID
 		paths = append(paths, "tasks/"+id, "tasks/"+id+"/why", "tasks/"+id+"?as_of=2999-01-01")
 	}
 	servertest.Await(t, "the runs have started", func() bool { return len(all[api.Run](s.Client, "/v1/runs?status=succeeded,failed")) >= 5 })
@@ -140,15 +143,20 @@ func TestNothingSecretIsStoredOrShown(t *testing.T) {
 	s.Must(201, "PUT", "/v1/secrets/s", `{"value": "`+secret+`"}`, "Idempotency-Key", "a")
 	s.Must(201, "POST", "/v1/users", `{"email": "a@example.com", "password": "`+password+`"}`, "Idempotency-Key", "b")
 	key := servertest.Call[api.Key](s.Client, "POST", "/v1/keys", "", "Idempotency-Key", "c").Token
-	shown := s.Must(422, "POST", "/v1/users", `{"email": "a@example.com", "password": ["`+password+`"]}`) + s.Must(400, "PUT", "/v1/secrets/s", `{"value": "`+secret)
+	shown := s.Must(422, "POST", "/v1/users", `{"email": "a@example.com", "password": ["`+password+`"]}`) +
+		s.Must(400, "PUT", "/v1/secrets/s", `{"value": "`+secret)
 
-	s.Create(`{"name": "call", "schedule": ` + now + `, "action": {"http": {"url": "` + r.URL + `/echo?k=${secret:s}", "headers": {"Authorization": "${secret:s}"}, "json": {"k": "${secret:s}"}, "signing_secret": "s"}}}`)
+	s.Create(`{"name": "call", "schedule": ` + now + `, "action": {"http": {"url": "` + r.URL +
+		`/echo?k=${secret:s}", "headers": {"Authorization": "${secret:s}"}, "json": {"k": "${secret:s}"}, "signing_secret": "s"}}}`)
 	call := s.AwaitRun("call", task.Succeeded)
-	if got := r.seen("/echo")[0]; got.Body != `{"k":"`+secret+`"}` || got.Header.Get("Authorization") != secret || got.Header.Get("Webhook-Signature") == "" {
+	if got := r.seen("/echo")[0]; got.Body != `{"k":"`+secret+`"}` || got.Header.Get("Authorization") != secret ||
+		got.Header.Get("Webhook-Signature") == "" {
 		t.Errorf("the receiver got %+v", got)
 	}
 	s.Must(200, "PUT", "/v1/secrets/s", fmt.Sprintf(`{"value": %q}`, rotated))
-	s.Create(`{"name": "shell", "schedule": ` + now + `, "action": {"command": {"shell": "echo \"<$A> ${#A}\"; printf %.4s \"$A\"; sleep 0.2; echo \"${A#????}\"", "env": {"A": "${secret:s}"}}}}`)
+	s.Create(`{"name": "shell", "schedule": ` + now +
+		`, "action": {"command": {"shell": "echo \"<$A> ${#A}\"; printf %.4s \"$A\"; sleep 0.2; ` +
+		`echo \"${A#????}\"", "env": {"A": "${secret:s}"}}}}`)
 	shell := s.AwaitRun("shell", task.Succeeded)
 	for id, want := range map[string]string{call.ID: `k=*** *** {"k":"***"}`, shell.ID: "<***> 12\n***\n"} {
 		if got := s.Must(200, "GET", "/v1/runs/"+id+"/output", ""); got != want {

@@ -85,7 +85,8 @@ func (own shared) secretsDiffer(other shared) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("%s differs from that of the running node %s; give every node the same, and to change it stop them all first", flag, other.Node)
+	return fmt.Errorf("%s differs from that of the running node %s; give every node the same, and to change it stop them all first",
+		flag, other.Node)
 }
 
 // agree refuses to join nodes that have another key, token or setting. Running

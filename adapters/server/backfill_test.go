@@ -13,7 +13,8 @@ import (
 
 func backfill(c servertest.Client, ref, from, to, more string, headers ...string) api.Backfilled {
 	c.T.Helper()
-	return servertest.Call[api.Backfilled](c, "POST", "/v1/tasks/"+ref+"/backfill", fmt.Sprintf(`{"from": %q, "to": %q%s}`, from, to, more), headers...)
+	return servertest.Call[api.Backfilled](c, "POST", "/v1/tasks/"+ref+"/backfill",
+		fmt.Sprintf(`{"from": %q, "to": %q%s}`, from, to, more), headers...)
 }
 
 // awaitRest waits until a task has so many runs, all ended, and returns them.
@@ -45,7 +46,8 @@ func TestBackfillBillsNoDayTwice(t *testing.T) {
 	if first.Runs != 4 || first.LeftOut != 2 || first.Count != 2 {
 		t.Errorf("the first backfill answered %+v", first)
 	}
-	if answer := s.Must(200, "POST", "/v1/tasks/bill/backfill", `{"from": "2031-03-01", "to": "2031-03-31"}`); answer != `{"runs":0,"left_out":6}`+"\n" {
+	if answer := s.Must(200, "POST", "/v1/tasks/bill/backfill",
+		`{"from": "2031-03-01", "to": "2031-03-31"}`); answer != `{"runs":0,"left_out":6}`+"\n" {
 		t.Errorf("while the first waits, a second answered %s", answer)
 	}
 	s.Must(409, "POST", "/v1/runs/"+failed.ID+"/retry", "")
@@ -56,7 +58,8 @@ func TestBackfillBillsNoDayTwice(t *testing.T) {
 	if second := backfill(s.Client, "bill", "2031-03-01", "2031-03-31", ""); second.Runs != 0 || second.LeftOut != 6 {
 		t.Errorf("after the first, a second answered %+v", second)
 	}
-	if repeat := backfill(s.Client, "bill", "2031-03-01", "2031-03-31", "", "Idempotency-Key", "first"); repeat.ID != first.ID || repeat.BackfillCounts != first.BackfillCounts {
+	if repeat := backfill(s.Client, "bill", "2031-03-01", "2031-03-31", "", "Idempotency-Key", "first"); repeat.ID != first.ID ||
+		repeat.BackfillCounts != first.BackfillCounts {
 		t.Errorf("the repeated key answered %+v", repeat)
 	}
 	s.Must(409, "POST", "/v1/runs/"+failed.ID+"/retry", "")

@@ -21,7 +21,8 @@ import (
 func BenchmarkCreate(b *testing.B) {
 	s := servertest.Start(b)
 	body := callTask("", later, nowhere, "")
-	request := fmt.Sprintf("POST /v1/tasks HTTP/1.1\r\nHost: belfry\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", s.Token, len(body), body)
+	request := fmt.Sprintf("POST /v1/tasks HTTP/1.1\r\nHost: belfry\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+		s.Token, len(body), body)
 	b.SetParallelism(max(64/runtime.GOMAXPROCS(0), 1))
 	b.ResetTimer()
 	b.RunParallel(func(pb *testing.PB) {

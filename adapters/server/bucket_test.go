@@ -38,7 +38,8 @@ func TestDeletedBucketComesBackTheSame(t *testing.T) {
 	var want map[string]string
 	servertest.Await(t, "the bucket has followed", func() bool {
 		want = bucket(t, s)
-		return len(want) == 2 && strings.Contains(want["task."+ran.ID], `"completed"`) && strings.Contains(want["task."+paused.ID], `"status":"paused"`)
+		return len(want) == 2 && strings.Contains(want["task."+ran.ID], `"completed"`) &&
+			strings.Contains(want["task."+paused.ID], `"status":"paused"`)
 	})
 	if strings.Contains(want["task."+paused.ID], "private") {
 		t.Error("the bucket shows more than an auditor may see")

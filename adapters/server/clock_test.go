@@ -74,7 +74,9 @@ func TestClockThatStaysAheadExpiresNothingAndCanBeCorrected(t *testing.T) {
 			}
 		}
 		s.Set(early.Add(time.Second))
-		servertest.Await(t, "the task has passed the time that ran early", func() bool { return getTask(s.Client, "bill").NextRunAt.After(early) })
+		servertest.Await(t, "the task has passed the time that ran early", func() bool {
+			return getTask(s.Client, "bill").NextRunAt.After(early)
+		})
 		if calls := r.seen("/200"); len(calls) != 2 {
 			t.Errorf("there were %d calls", len(calls))
 		}

@@ -51,7 +51,8 @@ func benchClusterCreates(b *testing.B, n *clustertest.Node) {
 					return
 				}
 				_, _ = io.Copy(io.Discard, response.Body)
-				if _ = response.Body.Close(); response.StatusCode != http.StatusCreated {
+				_ = response.Body.Close()
+				if response.StatusCode != http.StatusCreated {
 					b.Error(response.Status)
 					return
 				}

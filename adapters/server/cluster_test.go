@@ -56,7 +56,10 @@ func TestClusterServesEverythingThroughAnyNode(t *testing.T) {
 			{"PATCH", "/v1/users/a@example.com", `{"disabled": true}`, "/v1/users/1", `"disabled":true`},
 			{"PATCH", "/v1/users/a@example.com", `{"disabled": false}`, "/v1/users/1", `"disabled":false`},
 			{"POST", "/v1/keys", `{"name": "deploys"}`, "/v1/keys", "deploys"},
-			{"PUT", "/v1/tasks/t", `{"schedule": {"cron": "0 9 1 1 *", "calendar": "days"}, "action": ` + clusterEcho + `}`, "/v1/tasks/t", `"version":1`},
+			{
+				"PUT", "/v1/tasks/t", `{"schedule": {"cron": "0 9 1 1 *", "calendar": "days"}, "action": ` + clusterEcho + `}`,
+				"/v1/tasks/t", `"version":1`,
+			},
 			{"PATCH", "/v1/tasks/t", `{"labels": {"team": "<ü>"}}`, "/v1/tasks/t", `"version":2`},
 			{"POST", "/v1/tasks/t/pause", "", "/v1/tasks/t", `"paused"`},
 			{"POST", "/v1/tasks/t/resume", "", "/v1/tasks/t", `"active"`},
@@ -159,7 +162,8 @@ func TestClusterServesEverythingThroughAnyNode(t *testing.T) {
 			s, err := server.Start(t.Context(), servertest.New(t, append(c.Flags("executor"), flag, strings.Repeat("x", 32))...).Config)
 			if err == nil { // on a slow machine the objection comes after the start
 				servertest.Soon(func() bool { return len(s.Failed()) > 0 })
-				if s.Stop(); len(s.Failed()) > 0 {
+				s.Stop()
+				if len(s.Failed()) > 0 {
 					err = <-s.Failed()
 				}
 			}

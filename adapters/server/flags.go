@@ -92,7 +92,8 @@ type Age time.Duration
 // UnmarshalText reads 90s, 12h or 30d.
 func (a *Age) UnmarshalText(text []byte) error {
 	d, err := syntax.ParseDuration(string(text))
-	if *a = Age(d); err != nil || d < time.Second {
+	*a = Age(d)
+	if err != nil || d < time.Second {
 		return fmt.Errorf("%q is not a time of a second or more, such as 12h or 30d", text)
 	}
 	return nil
@@ -116,7 +117,8 @@ type Size uint64
 // UnmarshalText reads 500MB or 10GiB.
 func (s *Size) UnmarshalText(text []byte) error {
 	n, err := humanize.ParseBytes(string(text))
-	if *s = Size(n); err != nil {
+	*s = Size(n)
+	if err != nil {
 		return fmt.Errorf("%q is not a size, such as 500MB or 10GiB", text)
 	}
 	return nil

@@ -151,7 +151,8 @@ func writeSample(t *testing.T, dir string) {
 	s.Must(201, "PUT", "/v1/queues/q", `{"concurrency": 2, "rate": 0.5}`)
 	operator.Create(`{"name": "shell", "schedule": ` + now + `, "action": {"command": {"shell": "true", "env": {"A": "${secret:s}"}}}}`)
 	operator.Create(`{"name": "jar", "queue": "q", "labels": {"a": "b"}, "action": {"jar": {"name": "j"}},
-		"schedule": {"rrule": "FREQ=MONTHLY;COUNT=9", "start": "2099-01-01 09:00", "timezone": "Europe/Lisbon", "calendar": "c", "roll": "next"}}`)
+		"schedule": {"rrule": "FREQ=MONTHLY;COUNT=9", "start": "2099-01-01 09:00",
+			"timezone": "Europe/Lisbon", "calendar": "c", "roll": "next"}}`)
 	s.Must(201, "POST", "/v1/tasks", callTask("retrying", now, r.URL+"/500", `, "retry": {"backoff": "1d"}`), "Idempotency-Key", "sample")
 	gone := s.Create(callTask("gone", later, nowhere, ""))
 	shell, retrying := operator.AwaitRun("shell", task.Succeeded), s.AwaitRun("retrying", task.Retrying)
@@ -162,7 +163,8 @@ func writeSample(t *testing.T, dir string) {
 
 	said := sample{Time: s.Now().Add(time.Minute), APIKey: operator.Token, Answers: map[string]string{}}
 	for _, path := range []string{
-		"tasks", "runs", "jars", "secrets", "calendars", "users", "keys", "queues/q", "events?type=task", "tasks/" + gone.ID + "?as_of=2099-01-01",
+		"tasks", "runs", "jars", "secrets", "calendars", "users", "keys", "queues/q", "events?type=task",
+		"tasks/" + gone.ID + "?as_of=2099-01-01",
 		"tasks/jar/occurrences?owner=op@example.com", "runs/" + shell.ID + "/output", "runs/" + retrying.ID + "/output",
 	} {
 		said.Answers["/v1/"+path] = s.Must(200, "GET", "/v1/"+path, "")

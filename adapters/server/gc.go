@@ -74,12 +74,14 @@ func collectInLulls() {
 	for range time.Tick(glance) {
 		grown := allocated() - last
 		last, inBurst = last+grown, inBurst || grown > burstBytes
-		if idle += glance; grown > idleBytes {
+		idle += glance
+		if grown > idleBytes {
 			idle = 0
 		}
 		switch {
 		case inBurst && grown < calmBytes:
-			if inBurst = false; runtimeMetric("/memory/classes/heap/objects:bytes") > liveHeap()+minHeadroom/4 {
+			inBurst = false
+			if runtimeMetric("/memory/classes/heap/objects:bytes") > liveHeap()+minHeadroom/4 {
 				runtime.GC()
 			}
 		case slices.Contains(releaseAfter, idle) && liveHeap() > largeHeap:

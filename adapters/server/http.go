@@ -77,7 +77,8 @@ func (s *Server) serve(context.Context) error {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		err := server.Shutdown(ctx)
-		if endRequests(); err != nil {
+		endRequests()
+		if err != nil {
 			_ = server.Close()
 		}
 	})

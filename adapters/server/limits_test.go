@@ -50,7 +50,9 @@ func TestEachLimitFromBothSides(t *testing.T) {
 		"day rules": {"POST /v1/tasks", 1000, func(n int) string {
 			return callTask("", `{"cron": "@yearly", "except": [{"day": 9}`+strings.Repeat(`, {"day": 9}`, n-1)+`]}`, nowhere, "")
 		}},
-		"preview": {"POST /v1/schedules/preview", api.MaxPreview, func(n int) string { return fmt.Sprintf(`{"schedule": {"cron": "@daily"}, "count": %d}`, n) }},
+		"preview": {"POST /v1/schedules/preview", api.MaxPreview, func(n int) string {
+			return fmt.Sprintf(`{"schedule": {"cron": "@daily"}, "count": %d}`, n)
+		}},
 		"backfill": {"POST /v1/tasks/past/backfill", api.MaxBackfill, func(n int) string {
 			return fmt.Sprintf(`{"from": "2030-06-01", "to": %q}`, time.Date(2030, 6, 1, 0, 0, n-1, 0, time.UTC).Format(time.RFC3339))
 		}},
@@ -131,7 +133,8 @@ func TestTLS(t *testing.T) {
 	cert := lender.TLS.Certificates[0]
 	key, _ := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
 	file := filepath.Join(t.TempDir(), "both.pem")
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	if err := os.WriteFile(file, both, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -140,7 +143,8 @@ func TestTLS(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if response.Body.Close(); response.StatusCode != 200 || response.TLS == nil {
+	response.Body.Close()
+	if response.StatusCode != 200 || response.TLS == nil {
 		t.Errorf("got %+v", response)
 	}
 }

@@ -37,7 +37,8 @@ func (s *Server) admitNATSClients(where *broker.Config) {
 	if addr == nil {
 		return
 	}
-	if where.Clients.Port = addr.Port; addr.IP != nil {
+	where.Clients.Port = addr.Port
+	if addr.IP != nil {
 		where.Clients.Host = addr.IP.String()
 	}
 	where.Clients.TLS = s.tls.Clone()

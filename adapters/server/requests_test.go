@@ -60,7 +60,10 @@ func TestRequestThatChangedNothingKeepsItsKey(t *testing.T) {
 		{request{"PUT", "/v1/tasks/a", original}, request{"PATCH", "/v1/tasks/a", `{"description": "edited"}`}},
 		{request{"PUT", "/v1/queues/q", `{"concurrency": 1}`}, request{"PUT", "/v1/queues/q", `{"concurrency": 2}`}},
 		{request{"PATCH", "/v1/users/1", `{"disabled": false}`}, request{"PATCH", "/v1/users/1", `{"disabled": true}`}},
-		{request{"POST", "/v1/tasks/batch", `{"tasks": [{"description": "edited", ` + original[1:] + `]}`}, request{"PUT", "/v1/tasks/a", original}},
+		{
+			request{"POST", "/v1/tasks/batch", `{"tasks": [{"description": "edited", ` + original[1:] + `]}`},
+			request{"PUT", "/v1/tasks/a", original},
+		},
 	} {
 		send := func() { s.Must(200, c.idle.method, c.idle.path, c.idle.body, "Idempotency-Key", fmt.Sprint(i)) }
 		send()

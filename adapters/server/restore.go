@@ -50,13 +50,15 @@ func (s Store) restore(ctx context.Context, file io.ReadSeeker, secretKey, reaso
 		return done, err
 	}
 	source := "--secret-key"
-	if secretKey = strings.TrimSpace(secretKey); secretKey == "" {
+	secretKey = strings.TrimSpace(secretKey)
+	if secretKey == "" {
 		source = "the data folder's " + datadir.KeyFile
 		if secretKey, err = datadir.Read(s.DataDir, datadir.KeyFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return done, err
 		}
 	}
-	if done.DataDir, done.HasKey = s.DataDir, secretKey != ""; done.HasKey {
+	done.DataDir, done.HasKey = s.DataDir, secretKey != ""
+	if done.HasKey {
 		if v, err := vault.New(secretKey); err != nil || v.Fingerprint() != done.KeyFingerprint {
 			return done, fmt.Errorf("%s is not the key that this backup was made with; give that key, or take this one away", source)
 		}

@@ -25,7 +25,8 @@ func TestRetriesKeepTheRunsID(t *testing.T) {
 	s.AwaitRun("a", task.Retrying)
 	s.Advance(time.Hour)
 	run := s.AwaitRun("a", task.Failed)
-	if failed := all[api.Run](s.Client, "/v1/runs?status=failed"); len(failed) != 1 || failed[0].StatusCode != 500 || failed[0].TaskName != "a" {
+	if failed := all[api.Run](s.Client, "/v1/runs?status=failed"); len(failed) != 1 ||
+		failed[0].StatusCode != 500 || failed[0].TaskName != "a" {
 		t.Errorf("the failed runs are %+v", failed)
 	}
 
@@ -33,7 +34,8 @@ func TestRetriesKeepTheRunsID(t *testing.T) {
 	s.Must(200, "POST", "/v1/runs/"+run.ID+"/retry", "")
 	again := s.AwaitRun("a", task.Succeeded)
 	s.Restart()
-	if again.ID != run.ID || again.Attempt != 3 || !again.ScheduledAt.Equal(run.ScheduledAt) || len(s.Runs("a")) != 1 || len(all[api.Run](s.Client, "/v1/runs?")) != 1 {
+	if again.ID != run.ID || again.Attempt != 3 || !again.ScheduledAt.Equal(run.ScheduledAt) || len(s.Runs("a")) != 1 ||
+		len(all[api.Run](s.Client, "/v1/runs?")) != 1 {
 		t.Errorf("after the retry: %+v", s.Runs("a"))
 	}
 	for i, call := range append(r.seen("/500"), r.seen("/200")...) {
@@ -75,7 +77,8 @@ func TestHistoryIsPagedInOrder(t *testing.T) {
 	s.Set(monday)
 	s.Create(callTask("a", `{"cron": "0 0 * * *"}`, r.URL+"/200", ""))
 	s.Must(422, "POST", "/v1/tasks/a/backfill", `{"from": "1700-01-01", "to": "2031-01-01"}`)
-	if got := servertest.Call[api.Run](s.Client, "POST", "/v1/tasks/a/backfill", `{"from": "2030-11-01", "to": "2031-01-09"}`); got.Count != 70 {
+	if got := servertest.Call[api.Run](s.Client, "POST", "/v1/tasks/a/backfill",
+		`{"from": "2030-11-01", "to": "2031-01-09"}`); got.Count != 70 {
 		t.Fatalf("the backfill is %+v", got)
 	}
 	servertest.Await(t, "the backfill ends", func() bool {
@@ -83,13 +86,15 @@ func TestHistoryIsPagedInOrder(t *testing.T) {
 		return len(runs) == 70 && runs[0].Status == task.Succeeded
 	})
 	runs := all[api.Run](s.Client, "/v1/tasks/a/runs?limit=9")
-	if across := all[api.Run](s.Client, "/v1/runs?limit=9"); len(runs) != 70 || !slices.EqualFunc(runs, across, func(a, b api.Run) bool { return a.ID == b.ID }) {
+	if across := all[api.Run](s.Client, "/v1/runs?limit=9"); len(runs) != 70 ||
+		!slices.EqualFunc(runs, across, func(a, b api.Run) bool { return a.ID == b.ID }) {
 		t.Fatalf("%d runs by task and %d across tasks", len(runs), len(across))
 	}
 	calls := r.seen("/200")
 	for i, run := range runs {
 		want := time.Date(2031, 1, 9-i, 0, 0, 0, 0, time.UTC)
-		if got := servertest.Call[api.Run](s.Client, "GET", "/v1/runs/"+run.ID, ""); !got.ScheduledAt.Equal(want) || calls[69-i].Header.Get("Belfry-Run-Id") != run.ID {
+		if got := servertest.Call[api.Run](s.Client, "GET", "/v1/runs/"+run.ID, ""); !got.ScheduledAt.Equal(want) ||
+			calls[69-i].Header.Get("Belfry-Run-Id") != run.ID {
 			t.Errorf("run %d is %+v", i, got)
 		}
 	}
@@ -102,7 +107,8 @@ func TestOutputKeepsItsStartAndEnd(t *testing.T) {
 	run := s.AwaitRun("a", task.Succeeded)
 	output := s.Must(200, "GET", "/v1/runs/"+run.ID+"/output", "")
 	gap := fmt.Sprintf("\n[belfry: %d bytes of output are not kept]\n", 12_000_011-2*blobs.KeptOutput)
-	if !strings.HasPrefix(output, "first\ny\n") || !strings.HasSuffix(output, "y\nlast\n") || strings.Index(output, gap) != blobs.KeptOutput || len(output) != 2*blobs.KeptOutput+len(gap) {
+	if !strings.HasPrefix(output, "first\ny\n") || !strings.HasSuffix(output, "y\nlast\n") ||
+		strings.Index(output, gap) != blobs.KeptOutput || len(output) != 2*blobs.KeptOutput+len(gap) {
 		t.Errorf("the output has %d bytes, and its gap is at %d", len(output), strings.Index(output, "[belfry"))
 	}
 }
@@ -110,7 +116,8 @@ func TestOutputKeepsItsStartAndEnd(t *testing.T) {
 func TestFollowGoesThroughRetries(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
-	s.Create(shellTask("a", later, `echo "try $BELFRY_ATTEMPT"; sleep 1; [ $BELFRY_ATTEMPT = 2 ]`, `, "retry": {"max_attempts": 2, "backoff": "100ms"}`))
+	s.Create(shellTask("a", later, `echo "try $BELFRY_ATTEMPT"; sleep 1; [ $BELFRY_ATTEMPT = 2 ]`,
+		`, "retry": {"max_attempts": 2, "backoff": "100ms"}`))
 	s.Must(201, "PUT", "/v1/queues/default", `{"paused": true}`)
 	run := servertest.Call[api.Run](s.Client, "POST", "/v1/tasks/a/run", "")
 	request, _ := http.NewRequest("GET", s.Base+"/v1/runs/"+run.ID+"/output?follow=true", nil)
@@ -143,7 +150,8 @@ func TestSlowHostDelaysNoOther(t *testing.T) {
 func TestNotifyAndMetrics(t *testing.T) {
 	t.Parallel()
 	s, r := servertest.Start(t, "--queues", "mail"), newReceiver(t)
-	one := callTask("", now, r.URL+"/500", `, "queue": "mail", "retry": {"max_attempts": 1}, "notify": {"url": "`+r.URL+`/pager", "on": ["failed"]}`)
+	one := callTask("", now, r.URL+"/500", `, "queue": "mail", "retry": {"max_attempts": 1}, "notify": {"url": "`+
+		r.URL+`/pager", "on": ["failed"]}`)
 	s.Must(200, "POST", "/v1/tasks/batch", `{"tasks": [`+one+strings.Repeat(","+one, 199)+`]}`)
 	var notice ledger.NoticeBody
 	servertest.Await(t, "every failure is reported", func() bool {
@@ -154,7 +162,8 @@ func TestNotifyAndMetrics(t *testing.T) {
 		}
 		return told == 200
 	})
-	if n := len(r.seen("/pager")); n > 5 || notice.Events[0].Reason.String() != "HTTP status 500" || len(all[api.Task](s.Client, "/v1/tasks?limit=1000")) != 200 {
+	if n := len(r.seen("/pager")); n > 5 || notice.Events[0].Reason.String() != "HTTP status 500" ||
+		len(all[api.Task](s.Client, "/v1/tasks?limit=1000")) != 200 {
 		t.Errorf("%d notices, the last %+v", n, notice)
 	}
 	metrics := s.Must(200, "GET", "/metrics", "")

@@ -86,7 +86,9 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	defer starting.Add(-1)
 	s := &Server{cfg: cfg, metrics: metrics.New(), failed: make(chan error, 1)}
 	s.clock = clock.New(cfg.Now, cfg.Uptime, func(what string) { cfg.Logger.Warn().Msg(what) })
-	for _, step := range []func(context.Context) error{s.openFolder, s.listen, s.openLog, s.startNode, s.serve, s.serveNATS, s.startExecutor, s.awaitReady} {
+	for _, step := range []func(context.Context) error{
+		s.openFolder, s.listen, s.openLog, s.startNode, s.serve, s.serveNATS, s.startExecutor, s.awaitReady,
+	} {
 		if err := step(ctx); err != nil {
 			s.Stop()
 			return nil, err

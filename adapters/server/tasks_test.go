@@ -49,11 +49,17 @@ func TestBadInputIsRefusedAndWritesNothing(t *testing.T) {
 		{"POST /v1/tasks", action(`{"jar": {"name": "absent"}}`), 422, "action.jar.name", "no jar named"},
 		{"POST /v1/tasks", callTask("a", `{"rrule": "FREQ=SOMETIMES"}`, nowhere, ""), 422, "schedule.rrule", "FREQ"},
 		{"POST /v1/tasks", callTask("a", `{"cron": "0 0 30 2 *"}`, nowhere, ""), 422, "schedule", "never"},
-		{"POST /v1/tasks", callTask("a", `{"every": "1h", "start": "2020-01-01", "end": "2020-02-01"}`, nowhere, ""), 422, "schedule", "never run"},
+		{
+			"POST /v1/tasks", callTask("a", `{"every": "1h", "start": "2020-01-01", "end": "2020-02-01"}`, nowhere, ""),
+			422, "schedule", "never run",
+		},
 		{"POST /v1/tasks", callTask("a", `{"every": "999ms"}`, nowhere, ""), 422, "schedule.every", ""},
 		{"POST /v1/tasks", callTask("a", `{"every": "1h", "timezone": "PST"}`, nowhere, ""), 422, "schedule.timezone", "America/Los_Angeles"},
 		{"POST /v1/tasks", callTask("a", `{"every": "1h", "calendar": "absent"}`, nowhere, ""), 422, "schedule.calendar", "no calendar"},
-		{"POST /v1/tasks", callTask("a", `{"every": "1d", "except": [{"day": 0, "month": 3}]}`, nowhere, ""), 422, "schedule.except[0].day", "1 or more"},
+		{
+			"POST /v1/tasks", callTask("a", `{"every": "1d", "except": [{"day": 0, "month": 3}]}`, nowhere, ""),
+			422, "schedule.except[0].day", "1 or more",
+		},
 		{"POST /v1/tasks", callTask("a", `{"every": "1d", "count": 0}`, nowhere, ""), 422, "schedule.count", "1 or more"},
 		{"POST /v1/tasks", with(`, "retry": {"max_attempts": 0}`), 422, "retry.max_attempts", "1 or more"},
 		{"POST /v1/tasks", callTask("a", `{}`, nowhere, ""), 422, "schedule", ""},
@@ -73,7 +79,10 @@ func TestBadInputIsRefusedAndWritesNothing(t *testing.T) {
 		{"POST /v1/tasks", callTask("a", later, "ftp://host/", ""), 422, "action.http.url", "http or https"},
 		{"POST /v1/tasks", callTask("a", later, nowhere+"${secret:absent}", ""), 422, "action", "no secret named"},
 		{"POST /v1/tasks", action(`{}`), 422, "action", "exactly one"},
-		{"POST /v1/tasks", action(`{"http": {"url": "` + nowhere + `", "headers": {"A": "b\r\nC: d"}}}`), 422, "action.http.headers.A", "line break"},
+		{
+			"POST /v1/tasks", action(`{"http": {"url": "` + nowhere + `", "headers": {"A": "b\r\nC: d"}}}`),
+			422, "action.http.headers.A", "line break",
+		},
 		{"POST /v1/tasks", action(`{"command": {"shell": "echo ${secret:a}"}}`), 422, "action.command.shell", "ps"},
 		{"POST /v1/tasks", action(`{"nats": {"subject": "belfry.log.change"}}`), 422, "action.nats.subject", "belfry.out."},
 		{"POST /v1/tasks/batch", `{"tasks": [{}` + strings.Repeat(",{}", api.MaxBatchTasks) + `]}`, 413, "tasks", "10,000"},
@@ -123,7 +132,8 @@ func TestEditsKeepWhatTheyOmit(t *testing.T) {
 	s.Must(412, "PATCH", "/v1/tasks/a", `{"jitter": "1s"}`, "If-Match", `"2"`)
 	r := s.Do("PATCH", "/v1/tasks/a", `{"schedule": {"cron": "0 2 * * *"}, "name": "b"}`, "If-Match", `"1"`)
 	got := getTask(s.Client, "b")
-	if r.Header.Get("ETag") != `"2"` || got.Status != task.Paused || got.PauseReason != "audit week" || got.Schedule.Start != first.Schedule.Start ||
+	if r.Header.Get("ETag") != `"2"` || got.Status != task.Paused || got.PauseReason != "audit week" ||
+		got.Schedule.Start != first.Schedule.Start ||
 		got.Schedule.Timezone != "Europe/Lisbon" || got.Schedule.Count != 5 || string(got.Action.HTTP.JSON) != `{"b":1.50,"a":null}` {
 		t.Errorf("after the patch: %s", r.Body)
 	}
@@ -131,7 +141,8 @@ func TestEditsKeepWhatTheyOmit(t *testing.T) {
 	s.Must(412, "DELETE", "/v1/tasks/b", "", "If-Match", "1")
 
 	s.Must(200, "PATCH", "/v1/tasks/b", `{"schedule": {"every": "1h"}, "action": {"command": {"shell": "true"}}}`)
-	if got = getTask(s.Client, "b"); got.Schedule.Cron != "" || got.Action.HTTP != nil {
+	got = getTask(s.Client, "b")
+	if got.Schedule.Cron != "" || got.Action.HTTP != nil {
 		t.Errorf("the old kinds stayed: %+v", got.Spec)
 	}
 }
@@ -143,7 +154,8 @@ func TestConcurrentEditsLeaveOneRun(t *testing.T) {
 	var editors sync.WaitGroup
 	for i := range 10 {
 		editors.Go(func() {
-			if got := s.Do("PUT", "/v1/tasks/a", callTask("a", fmt.Sprintf(`{"cron": "0 12 * * *", "count": %d}`, 10+i), r.URL+"/200", "")); got.Status > 201 {
+			if got := s.Do("PUT", "/v1/tasks/a",
+				callTask("a", fmt.Sprintf(`{"cron": "0 12 * * *", "count": %d}`, 10+i), r.URL+"/200", "")); got.Status > 201 {
 				t.Errorf("an edit got %d %s", got.Status, got.Body)
 			}
 		})
@@ -202,10 +214,12 @@ func TestBatchAndFilters(t *testing.T) {
 	tasks = append(tasks, `{"nonsense": 1}`, callTask("n7", later, nowhere, ""))
 	batch := `{"tasks": [` + strings.Join(tasks, ",") + `]}`
 	first := servertest.Call[api.BatchResult](s.Client, "POST", "/v1/tasks/batch", batch).Items
-	if first[2500].Error.Location != "nonsense" || !strings.Contains(first[2501].Error.Detail, "task 7") || getTask(s.Client, "n2499").ID != first[2499].ID {
+	if first[2500].Error.Location != "nonsense" || !strings.Contains(first[2501].Error.Detail, "task 7") ||
+		getTask(s.Client, "n2499").ID != first[2499].ID {
 		t.Fatalf("the last items are %+v", first[2499:])
 	}
-	if again := servertest.Call[api.BatchResult](s.Client, "POST", "/v1/tasks/batch", batch).Items; again[9].ID != first[9].ID || getTask(s.Client, "n9").Version != 1 {
+	if again := servertest.Call[api.BatchResult](s.Client, "POST", "/v1/tasks/batch", batch).Items; again[9].ID != first[9].ID ||
+		getTask(s.Client, "n9").Version != 1 {
 		t.Error("a named task was not upserted")
 	}
 	s.Must(200, "POST", "/v1/tasks/n1203/pause", "")
@@ -241,7 +255,8 @@ func TestWhatIsInUseStays(t *testing.T) {
 	operator.Must(201, "PUT", "/v1/secrets/s", `{"value": "v"}`)
 	s.Must(201, "PUT", "/v1/calendars/c", `{"dates": ["2020-12-25"]}`)
 	s.Must(201, "PUT", "/v1/queues/q", `{}`)
-	created := operator.Create(`{"name": "needy", "queue": "q", "schedule": {"cron": "@yearly", "calendar": "c", "roll": "next"}, "action": {"jar": {"name": "j", "env": {"A": "${secret:s}"}}}}`)
+	created := operator.Create(`{"name": "needy", "queue": "q", "schedule": {"cron": "@yearly", "calendar": "c", "roll": "next"}, ` +
+		`"action": {"jar": {"name": "j", "env": {"A": "${secret:s}"}}}}`)
 	if !strings.Contains(created.Warning, "c") {
 		t.Errorf("a calendar that has run out is not flagged: %+v", created)
 	}
@@ -261,7 +276,9 @@ func TestOccurrences(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
 	s.Set(monday)
-	s.Must(201, "PUT", "/v1/calendars/pt", "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nBEGIN:VEVENT\r\nUID:1\r\nDTSTART;VALUE=DATE:20310331\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n", "Content-Type", "text/calendar")
+	s.Must(201, "PUT", "/v1/calendars/pt",
+		"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nBEGIN:VEVENT\r\nUID:1\r\nDTSTART;VALUE=DATE:20310331\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n",
+		"Content-Type", "text/calendar")
 	const schedule = `{"cron": "0 18 LW * *", "timezone": "Europe/Lisbon", "calendar": "pt", "roll": "previous", "count": 2}`
 	s.Create(callTask("a", schedule, nowhere, ""))
 	for _, got := range []api.Occurrences{
@@ -278,7 +295,8 @@ func TestOccurrences(t *testing.T) {
 	if next := getTask(s.Client, "a").NextRunAt; !next.Equal(time.Date(2031, 3, 31, 17, 0, 0, 0, time.UTC)) {
 		t.Errorf("after the calendar's edit the next run is at %s", next)
 	}
-	past := servertest.Call[api.Occurrences](s.Client, "POST", "/v1/schedules/preview", `{"schedule": {"cron": "@daily"}, "from": "1999-12-31T12:00:00Z", "count": 1}`)
+	past := servertest.Call[api.Occurrences](s.Client, "POST", "/v1/schedules/preview",
+		`{"schedule": {"cron": "@daily"}, "from": "1999-12-31T12:00:00Z", "count": 1}`)
 	if past.Occurrences[0].At.Year() != 2000 {
 		t.Errorf("a preview of the past gave %+v", past)
 	}

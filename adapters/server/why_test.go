@@ -70,7 +70,10 @@ func TestWhy(t *testing.T) {
 		{"ran", "10:00", "succeeded", `^The run due at 2031-03-03T10:00:00Z started at \S+ and succeeded after \S+\.$`},
 		{"ran", "10:30", "not_due", `^It was not due at \S+10:30:00Z; the schedule's next time after that is \S+11:00:00Z\.$`},
 		{"ran", "08:00", "not_due", `the task was only created at \S+09:30`},
-		{"ran", "13:00", "missed", `^The run due at \S+13:00:00Z was missed: the server was down from \S+11:0\S+ to \S+14:0\S+, and catch_up runs only the latest time\.$`},
+		{
+			"ran", "13:00", "missed",
+			`^The run due at \S+13:00:00Z was missed: the server was down from \S+11:0\S+ to \S+14:0\S+, and catch_up runs only the latest time\.$`,
+		},
 		{"ran", "12:30", "not_due", `^It was not due`},
 		{"ran", "14:00", "succeeded", `late because the server was down from`},
 		{"ran", "23:00", "scheduled", `has not come yet`},
@@ -95,7 +98,8 @@ func TestWhy(t *testing.T) {
 	var before []api.Why
 	for _, c := range cases {
 		got := ask(c.task, c.at)
-		if before = append(before, got); got.Status != c.status || !regexp.MustCompile(c.sentence).MatchString(got.Reason) {
+		before = append(before, got)
+		if got.Status != c.status || !regexp.MustCompile(c.sentence).MatchString(got.Reason) {
 			t.Errorf("%s at %s: got %s: %s", c.task, c.at, got.Status, got.Reason)
 		}
 	}
@@ -113,7 +117,8 @@ func TestWhy(t *testing.T) {
 	}
 	s.Restart()
 	for i, c := range cases {
-		if got := ask(c.task, c.at); got.Status != before[i].Status || got.Reason != before[i].Reason || len(got.Events) != len(before[i].Events) {
+		if got := ask(c.task, c.at); got.Status != before[i].Status || got.Reason != before[i].Reason ||
+			len(got.Events) != len(before[i].Events) {
 			t.Errorf("%s at %s, after a restart: got %s, want %s", c.task, c.at, got.Reason, before[i].Reason)
 		}
 	}
@@ -131,9 +136,12 @@ func TestWhyNamesTheLimit(t *testing.T) {
 	s.Create(shellTask("shell", now, "sleep 600", ""))
 	for range 2 {
 		// After the restart either task of a pair may hold the slot.
-		for _, c := range [][3]string{{"hog", "call", "is waiting.*: the queue narrow is at its concurrency limit of 1"}, {"sleeper", "shell", "is waiting.*--max-processes"}} {
+		for _, c := range [][3]string{
+			{"hog", "call", "is waiting.*: the queue narrow is at its concurrency limit of 1"}, {"sleeper", "shell", "is waiting.*--max-processes"},
+		} {
 			servertest.Await(t, "why says "+c[2], func() bool {
-				return regexp.MustCompile(c[2]).MatchString(s.Must(200, "GET", "/v1/tasks/"+c[0]+"/why", "") + s.Must(200, "GET", "/v1/tasks/"+c[1]+"/why", ""))
+				return regexp.MustCompile(c[2]).MatchString(s.Must(200, "GET", "/v1/tasks/"+c[0]+"/why", "") +
+					s.Must(200, "GET", "/v1/tasks/"+c[1]+"/why", ""))
 			})
 		}
 		s.Restart()

@@ -155,7 +155,8 @@ func (s *belfry) caughtUp(ctx context.Context) error {
 	quiet := 0
 	err := poll(ctx, 100*time.Millisecond, 5*time.Minute, func() (bool, error) {
 		lag, err := s.lag(ctx)
-		if quiet++; lag > 0 {
+		quiet++
+		if lag > 0 {
 			quiet = 0
 		}
 		return quiet == 3, err

@@ -103,7 +103,8 @@ func (b *bench) fire(ctx context.Context, s *session, count int, plans func(star
 func (b *bench) watch(ctx context.Context, s *session, before counts, plans []plan) (*firing, error) {
 	f, total, end := &firing{plans: plans}, 0, time.Now()
 	for _, p := range plans {
-		if total += p.Count; p.due(p.Count - 1).After(end) {
+		total += p.Count
+		if p.due(p.Count - 1).After(end) {
 			end = p.due(p.Count - 1)
 		}
 	}
@@ -125,7 +126,8 @@ func (b *bench) watch(ctx context.Context, s *session, before counts, plans []pl
 		now, err := s.counts(ctx)
 		return now.Done-before.Done >= min(seen, total), err
 	})
-	if f.recorded = time.Now(); unrecorded != nil {
+	f.recorded = time.Now()
+	if unrecorded != nil {
 		unrecorded = fmt.Errorf("wait until all are recorded: %w", unrecorded)
 	}
 	// A repeat that takes longer than this is caught by the next run, as a job that was not due.

@@ -42,7 +42,10 @@ type program struct {
 
 var programs = []program{
 	{"hello", "", "Hello", nil, "hello"},
-	{"Rhino", "/usr/share/java/js.jar", "org.mozilla.javascript.tools.shell.Main", []string{"-e", "print(JSON.stringify([1,2,3].map(x => x*2)))"}, "[2,4,6]"},
+	{
+		"Rhino", "/usr/share/java/js.jar", "org.mozilla.javascript.tools.shell.Main",
+		[]string{"-e", "print(JSON.stringify([1,2,3].map(x => x*2)))"}, "[2,4,6]",
+	},
 	{"Saxon", "/usr/share/java/Saxon-HE.jar", "net.sf.saxon.Query", []string{"-qs:<sum>{sum(1 to 1000)}</sum>"}, "<sum>500500</sum>"},
 }
 
@@ -83,7 +86,8 @@ func (p program) build(ctx context.Context, parent string) (string, error) {
 	if _, err := output(exec.CommandContext(ctx, javac, "-cp", path, source)); err != nil {
 		return "", err
 	}
-	_, err := output(exec.CommandContext(ctx, archiver, mode, "--file", path, "--main-class", "Timed", "-C", dir, "Timed.class", "-C", dir, "Hello.class"))
+	_, err := output(exec.CommandContext(ctx, archiver, mode, "--file", path, "--main-class", "Timed",
+		"-C", dir, "Timed.class", "-C", dir, "Hello.class"))
 	return path, err
 }
 
@@ -130,7 +134,9 @@ func (b *bench) jar(ctx context.Context, s *belfry, p program) error {
 	}
 	// A task's first run stands apart, because Belfry has yet to learn which classes it uses.
 	_, fault := p.began(scheduled[0])
-	first := report.Figure{Name: p.name + " jar, a task's first run, due to exit, ms", Target: report.Target{Rival: bareName, Row: toExit.Name}}
+	first := report.Figure{
+		Name: p.name + " jar, a task's first run, due to exit, ms", Target: report.Target{Rival: bareName, Row: toExit.Name},
+	}
 	b.peers.Add(first, belfryName, milliseconds(scheduled[0].exit.Sub(scheduled[0].due)), fault)
 	return nil
 }

@@ -34,7 +34,8 @@ func launch(cmd *exec.Cmd, dir string, quit os.Signal) (*process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	if cmd.Stderr = log; cmd.Stdout == nil {
+	cmd.Stderr = log
+	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
 	if err := cmd.Start(); err != nil {

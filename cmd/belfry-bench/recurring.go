@@ -127,7 +127,8 @@ func (b *bench) follow(ctx context.Context, s *belfry, g grid) (c course, err er
 		backlog, disk := max(0, due-arrived), s.disk()
 		c = course{append(c.backlog, float64(backlog)), append(c.lag, lag), append(c.memory, memory), append(c.disk, disk)}
 		if second%5 == 4 {
-			fmt.Fprintf(os.Stderr, "%11d s backlog %d, KV lag %.1f s, memory %.0f MiB, disk %.0f MiB\n", second+1, backlog, lag, memory, disk/mebibyte)
+			fmt.Fprintf(os.Stderr, "%11d s backlog %d, KV lag %.1f s, memory %.0f MiB, disk %.0f MiB\n",
+				second+1, backlog, lag, memory, disk/mebibyte)
 		}
 	}
 	return c, nil
@@ -139,16 +140,19 @@ func (b *bench) addRecurring(g grid, runs []sink.Arrival, c course) {
 	var late []float64
 	held := 0
 	for id, at := range audit.Arrived {
-		if late = append(late, milliseconds(at.Sub(due[id]))); at.Before(g.start.Add(span)) {
+		late = append(late, milliseconds(at.Sub(due[id])))
+		if at.Before(g.start.Add(span)) {
 			held++
 		}
 	}
 	add := func(f report.Figure, value float64) { b.recurring.Add(f, belfryName, value, audit.Err()) }
 	first, last, offered := periodSeconds-1, len(c.disk)-1, float64(g.tasks)/periodSeconds
-	add(report.Figure{Name: fmt.Sprintf("Runs a second, over %.0f s", span.Seconds()), Higher: true, Target: report.Target{Limit: offered * 0.99}}, float64(held)/span.Seconds())
+	add(report.Figure{Name: fmt.Sprintf("Runs a second, over %.0f s", span.Seconds()), Higher: true,
+		Target: report.Target{Limit: offered * 0.99}}, float64(held)/span.Seconds())
 	addLateness(b.recurring, belfryName, "Lateness", report.Figure{}, late, audit.Err())
 	add(report.Figure{Name: "Largest backlog in the first 10 s, runs"}, slices.Max(c.backlog[:periodSeconds]))
-	add(report.Figure{Name: "Largest backlog in the last 10 s, runs", Target: report.Target{Limit: offered}}, slices.Max(c.backlog[last-first:]))
+	add(report.Figure{Name: "Largest backlog in the last 10 s, runs", Target: report.Target{Limit: offered}},
+		slices.Max(c.backlog[last-first:]))
 	add(report.Figure{Name: "Largest lag of the KV bucket, s", Target: report.Target{Limit: 5}}, slices.Max(c.lag))
 	add(report.Figure{Name: "Memory after 10 s, MiB"}, c.memory[first])
 	add(report.Figure{Name: "Memory at the end, MiB"}, c.memory[last])

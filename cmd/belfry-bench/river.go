@@ -82,7 +82,8 @@ func (r *riverSystem) create(ctx context.Context, p plan, how pace) (timing, err
 }
 
 func (r *riverSystem) counts(ctx context.Context) (c counts, err error) {
-	const query = `SELECT count(*) FILTER (WHERE state IN ('scheduled', 'available')), count(*) FILTER (WHERE state = 'completed') FROM river_job`
+	const query = `SELECT count(*) FILTER (WHERE state IN ('scheduled', 'available')), ` +
+		`count(*) FILTER (WHERE state = 'completed') FROM river_job`
 	err = r.pool.QueryRow(ctx, query).Scan(&c.Pending, &c.Done)
 	return c, err
 }

@@ -101,7 +101,8 @@ func (b *bench) restart(ctx context.Context, s *session, size int) error {
 			return err
 		}
 		took := time.Since(start)
-		b.growth.Add(report.Figure{Name: "Ready after kill -9, s", Target: report.Target{Limit: 3}}, report.Count(size), took.Seconds(), s.holds(ctx, size))
+		b.growth.Add(report.Figure{Name: "Ready after kill -9, s", Target: report.Target{Limit: 3}},
+			report.Count(size), took.Seconds(), s.holds(ctx, size))
 	}
 	if err := ours.caughtUp(ctx); err != nil {
 		return err

@@ -61,7 +61,8 @@ func startPostgres(ctx context.Context, g *group) (p *process, address string, e
 		return nil, "", err
 	}
 	// --no-sync is about initdb's own files only. The server fsyncs as usual.
-	initdb := exec.CommandContext(ctx, filepath.Join(bin, "initdb"), "-D", g.data(), "-U", "bench", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+	initdb := exec.CommandContext(ctx, filepath.Join(bin, "initdb"), "-D", g.data(), "-U", "bench",
+		"-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
 	initdb.Dir, initdb.SysProcAttr = g.dir, owner
 	if _, err := output(initdb); err != nil {
 		return nil, "", err

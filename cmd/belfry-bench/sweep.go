@@ -48,7 +48,8 @@ var pages = []probe{
 	{route: "GET /v1/events?since={since}"}, {route: "GET /v1/events?until={since}"}, {route: "GET /v1/events?runs=true&since={since}"},
 	{"POST /v1/schedules/preview", `{"schedule":{"cron":"0 18 LW * *","timezone":"Europe/Lisbon"},"count":100}`},
 	{route: "GET /v1/cluster"}, {route: "GET /metrics"},
-	{route: "GET /ui/"}, {route: "GET /ui/tasks"}, {route: "GET /ui/tasks/needle-0"}, {route: "GET /ui/runs"}, {route: "GET /ui/runs/{run}"}, {route: "GET /ui/audit"},
+	{route: "GET /ui/"}, {route: "GET /ui/tasks"}, {route: "GET /ui/tasks/needle-0"}, {route: "GET /ui/runs"},
+	{route: "GET /ui/runs/{run}"}, {route: "GET /ui/audit"},
 	{"POST /task", `{"fileName":"small","taskType":"RunOnce","startDateAndTime":"2099-06-16 15:00:00"}`},
 	{route: "GET /task?limit=100"}, {route: "GET /file"},
 	{"POST /api/jobs", `{"name":"job","url":"{sink}/job","schedule_type":"once","schedule_value":86400}`},
@@ -114,7 +115,8 @@ func (b *bench) probe(ctx context.Context, s *belfry, column string, p probe, fi
 func (b *bench) plant(ctx context.Context, s *belfry) (*strings.Replacer, error) {
 	for i := range needles {
 		path := fmt.Sprintf("/v1/tasks/needle-%d", i)
-		task := appendAction([]byte(`{"schedule":{"cron":"0 0 29 2 *"},"queue":"needles","labels":{"team":"finance"},`), string(b.sink)+sink.JobPath, i)
+		task := appendAction([]byte(`{"schedule":{"cron":"0 0 29 2 *"},"queue":"needles","labels":{"team":"finance"},`),
+			string(b.sink)+sink.JobPath, i)
 		if err := errors.Join(s.call(ctx, "PUT "+path, string(task), nil), s.call(ctx, "POST "+path+"/pause", "", nil)); err != nil {
 			return nil, err
 		}

@@ -45,7 +45,8 @@ const chaosStep = task.Instant(time.Second / time.Microsecond)
 
 func (b *chaosBook) fail(format string, args ...any) {
 	b.t.Helper()
-	if b.faults++; b.faults <= 20 {
+	b.faults++
+	if b.faults <= 20 {
 		b.t.Errorf(format, args...)
 	}
 }
@@ -70,7 +71,8 @@ func checkChaos(t *testing.T, url string, load *chaosLoad) string {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if open = b.unsettled(); len(open) == 0 {
+		open = b.unsettled()
+		if len(open) == 0 {
 			break
 		}
 	}
@@ -95,7 +97,8 @@ func checkChaos(t *testing.T, url string, load *chaosLoad) string {
 			lost++
 		}
 	}
-	return fmt.Sprintf("%d commands acknowledged, %d attempts (%d lost), %d calls received, %d takeovers\ndue times by outcome: %s\n%d violations",
+	return fmt.Sprintf("%d commands acknowledged, %d attempts (%d lost), %d calls received, %d takeovers\n"+
+		"due times by outcome: %s\n%d violations",
 		len(load.acked), len(b.attempts), lost, len(load.calls), b.writers-1, strings.TrimPrefix(fmt.Sprint(b.totals), "map"), b.faults)
 }
 
@@ -127,7 +130,8 @@ func (b *chaosBook) readEvent(id string, e *ledger.Event) {
 			b.fail("the task %s is the second that one request made", id)
 		}
 		t = &chaosTask{first: e.Clock.Next, skips: traits.Overlap == task.OverlapSkip, outcomes: map[task.Instant]int{}}
-		if b.tasks[id], b.requests[spec.Labels["request"]] = t, true; traits.Once {
+		b.tasks[id], b.requests[spec.Labels["request"]] = t, true
+		if traits.Once {
 			t.end = t.first
 		}
 	case ledger.TaskDeleted:

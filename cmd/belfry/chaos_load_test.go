@@ -123,7 +123,8 @@ func (l *chaosLoad) renewSlowTask() {
 }
 
 func (l *chaosLoad) create(ctx context.Context, schedule, path, overlap string) string {
-	body := fmt.Sprintf(`{"schedule": %s, "action": {"http": {"url": %q}}, "overlap": %q, "retry": {"backoff": "1s"}, "labels": {"request": "%d"}}`,
+	body := fmt.Sprintf(`{"schedule": %s, "action": {"http": {"url": %q}}, "overlap": %q, `+
+		`"retry": {"backoff": "1s"}, "labels": {"request": "%d"}}`,
 		schedule, l.receiver.URL+path, overlap, rand.Uint64())
 	var created api.Task
 	if answer, ok := l.send(ctx, "POST", "/v1/tasks", body); ok {

@@ -84,7 +84,8 @@ func settledRuns(t *testing.T, p *servertest.Process) map[string][]api.Run {
 		for _, run := range page.Items {
 			byTask[run.TaskID] = append(byTask[run.TaskID], run)
 		}
-		if cursor = page.Next; cursor == "" {
+		cursor = page.Next
+		if cursor == "" {
 			return byTask
 		}
 	}
@@ -96,7 +97,9 @@ func TestKillUnderLoadLosesNothing(t *testing.T) {
 	random, r, p := rand.New(rand.NewPCG(*crashSeed, 0)), newTally(t), servertest.Serve(t)
 	var recurring []api.Task
 	for i := range 30 {
-		recurring = append(recurring, p.Create(r.task(`{"every": "1s"}`, fmt.Sprintf(`, "catch_up": %q, "overlap": %q`, []string{"latest", "all", "none"}[i%3], []string{"skip", "queue"}[i%2]))))
+		recurring = append(recurring,
+			p.Create(r.task(`{"every": "1s"}`,
+				fmt.Sprintf(`, "catch_up": %q, "overlap": %q`, []string{"latest", "all", "none"}[i%3], []string{"skip", "queue"}[i%2]))))
 	}
 	var mu sync.Mutex
 	var acknowledged []string
@@ -132,7 +135,8 @@ func TestKillUnderLoadLosesNothing(t *testing.T) {
 	}
 	for _, created := range recurring {
 		next := created.NextRunAt
-		for _, run := range slices.SortedFunc(slices.Values(byTask[created.ID]), func(a, b api.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) }) {
+		for _, run := range slices.SortedFunc(slices.Values(byTask[created.ID]),
+			func(a, b api.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) }) {
 			if !run.ScheduledAt.Equal(next) {
 				t.Fatalf("the next due time is %s, but the next outcome is %+v", next, run)
 			}
@@ -185,7 +189,8 @@ func TestKillInTheMiddleOfABurst(t *testing.T) {
 	p.Start()
 	byTask := settledRuns(t, p)
 	for _, runs := range byTask {
-		if r.agrees(t, runs[0]); len(runs) != 1 || runs[0].Status != task.Succeeded {
+		r.agrees(t, runs[0])
+		if len(runs) != 1 || runs[0].Status != task.Succeeded {
 			t.Fatalf("a task has the runs %+v", runs)
 		}
 	}

@@ -46,12 +46,16 @@ func TestJarFromUploadToOutput(t *testing.T) {
 	p.Create(jarTask("bad", atOnce, `"fail"`, ""))
 	p.Create(jarTask("slow", atOnce, `"hang"`, `, "timeout": "1s"`))
 
-	servertest.Await(t, "good has used its count", func() bool { return strings.Contains(p.Must(200, "GET", "/v1/tasks/good", ""), `"completed"`) })
+	servertest.Await(t, "good has used its count", func() bool {
+		return strings.Contains(p.Must(200, "GET", "/v1/tasks/good", ""), `"completed"`)
+	})
 	good := p.AwaitRun("good", task.Succeeded)
-	if got := output(p, good); got != "ünïcode two words attempt 1 null\n" || *good.ExitCode != 0 || good.JarDigest == "" || good.StartedAt.Before(good.ScheduledAt) {
+	if got := output(p, good); got != "ünïcode two words attempt 1 null\n" || *good.ExitCode != 0 ||
+		good.JarDigest == "" || good.StartedAt.Before(good.ScheduledAt) {
 		t.Errorf("the run %+v printed %q", good, got)
 	}
-	if bad := p.AwaitRun("bad", task.Failed); *bad.ExitCode != 3 || !strings.Contains(bad.Reason, "exit code 3") || !strings.HasSuffix(output(p, bad), "no such invoice\n") {
+	if bad := p.AwaitRun("bad", task.Failed); *bad.ExitCode != 3 || !strings.Contains(bad.Reason, "exit code 3") ||
+		!strings.HasSuffix(output(p, bad), "no such invoice\n") {
 		t.Errorf("the run %+v printed %q", bad, output(p, bad))
 	}
 	p.AwaitRun("slow", task.TimedOut)
@@ -90,7 +94,9 @@ func TestJarWaitsForJava(t *testing.T) {
 	p := servertest.Serve(t)
 	p.Must(201, "PUT", "/v1/jars/job", jar)
 	p.Create(jarTask("a", atOnce, `"ok"`, ""))
-	servertest.Await(t, "the run says that it needs Java", func() bool { return strings.Contains(p.AwaitRun("a", task.Queued).Reason, "--java") })
+	servertest.Await(t, "the run says that it needs Java", func() bool {
+		return strings.Contains(p.AwaitRun("a", task.Queued).Reason, "--java")
+	})
 	t.Setenv("PATH", path)
 	p.Kill()
 	p.Start()
@@ -118,7 +124,8 @@ func TestNoJobOutlivesItsServer(t *testing.T) {
 	marker, secret := "marker-"+rand.Text(), "secret-"+rand.Text()
 	p.Must(201, "PUT", "/v1/jars/job", jar)
 	p.Must(201, "PUT", "/v1/secrets/db", `{"value": "`+secret+`"}`)
-	p.Create(`{"name": "a", "on_lost": "fail", "schedule": ` + atOnce + `, "action": {"jar": {"name": "job", "args": ["hang", "` + marker + `"], "env": {"DB": "${secret:db}"}}}}`)
+	p.Create(`{"name": "a", "on_lost": "fail", "schedule": ` + atOnce + `, "action": {"jar": {"name": "job", "args": ["hang", "` +
+		marker + `"], "env": {"DB": "${secret:db}"}}}}`)
 	run := p.AwaitRun("a", task.Running)
 	servertest.Await(t, "the job prints", func() bool { return strings.HasSuffix(output(p, run), "attempt 1 ***\n") })
 	if ps := commandLines(t); !strings.Contains(ps, marker) || strings.Contains(ps, secret) {
@@ -140,11 +147,13 @@ func TestStopLetsJobsFinish(t *testing.T) {
 	}
 	p.AwaitRun("long", task.Running)
 	servertest.Await(t, "short has started", func() bool { return len(p.Runs("short")) == 1 && p.Runs("short")[0].Attempt == 1 })
-	if p.Signal(syscall.SIGTERM); !p.Cmd.ProcessState.Success() {
+	p.Signal(syscall.SIGTERM)
+	if !p.Cmd.ProcessState.Success() {
 		t.Errorf("the server ended with %v", p.Cmd.ProcessState)
 	}
 	p.Start()
-	if short, long := p.Runs("short")[0], p.Runs("long")[0]; short.Status != task.Succeeded || output(p, short) != "done\n" || long.Status != task.Lost {
+	if short, long := p.Runs("short")[0], p.Runs("long")[0]; short.Status != task.Succeeded ||
+		output(p, short) != "done\n" || long.Status != task.Lost {
 		t.Errorf("after the stop the runs are %+v and %+v", short, long)
 	}
 }
@@ -170,7 +179,8 @@ func TestBadFlagIsNamed(t *testing.T) {
 	t.Parallel()
 	for flag, value := range map[string]string{
 		"--timezone": "Mars/Olympus", "--listen": "nowhere", "--admin-token": "short", "--run-retention": "soon", "--run-retention-size": "much",
-		"--allow-target": "10/8", "--roles": "executor", "--max-requests": "-1", "--java": "/absent/java", "--job-path": "/absent", "--tls-cert": "/absent", "--queues": "a b",
+		"--allow-target": "10/8", "--roles": "executor", "--max-requests": "-1", "--java": "/absent/java",
+		"--job-path": "/absent", "--tls-cert": "/absent", "--queues": "a b",
 	} {
 		p := &servertest.Process{Client: servertest.Client{T: t}, Dir: t.TempDir(), Flags: []string{flag + "=" + value}}
 		if started := p.TryStart(); started || !strings.Contains(p.Log(), flag) {

@@ -29,7 +29,8 @@ func TestAnUnreachableExecutorsJobEndsBeforeItsRetry(t *testing.T) {
 	c.AwaitReady()
 	for _, name := range []string{"healthy", "cut", "frozen"} {
 		pid := filepath.Join(dir, name)
-		front.Create(fmt.Sprintf(`{"name": %[1]q, "queue": %[1]q, "schedule": {"at": "2020-01-01"}, "retry": {"backoff": "1s"}, "action": {"command": {"shell": %q}}}`, name,
+		front.Create(fmt.Sprintf(`{"name": %[1]q, "queue": %[1]q, "schedule": {"at": "2020-01-01"}, "retry": {"backoff": "1s"}, `+
+			`"action": {"command": {"shell": %q}}}`, name,
 			fmt.Sprintf(`if [ $BELFRY_ATTEMPT = 1 ]; then echo $$ > '%[1]s'; exec sleep 600; fi; ! kill -0 $(cat '%[1]s')`, pid)))
 		servertest.Await(t, name+" runs", func() bool {
 			text, _ := os.ReadFile(pid)

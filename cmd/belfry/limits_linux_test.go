@@ -87,7 +87,8 @@ func tryLimits(t *testing.T, p *servertest.Process, limits []limit) {
 			t.Errorf("%s at %d: %.400s", l.name, l.within, answer)
 		}
 	}
-	if p.Must(http.StatusOK, "GET", "/readyz", ""); strings.Contains(p.Log(), "panic") {
+	p.Must(http.StatusOK, "GET", "/readyz", "")
+	if strings.Contains(p.Log(), "panic") {
 		t.Error("the server panicked")
 	}
 }
@@ -117,9 +118,15 @@ func TestLimitsOverNATS(t *testing.T) {
 		{"batch item", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) {
 			return ask("task.batch", `{"tasks": [{"description": "`+filler(n)+`", `+publishOn(farOff)+`}]}`)
 		}},
-		{"batch tasks", api.MaxBatchTasks, api.MaxBatchTasks + 1, "10,000", func(n int) (bool, string) { return ask("task.batch", `{"tasks": `+listOf(n, one)+`}`) }},
-		{"message", 1 << 20, 1<<20 + 1, "maximum payload", func(n int) (bool, string) { return ask("task.batch", padded(`{"tasks": [`+one+`]}`, n)) }},
-		{"rule text", maxRuleText, maxRuleText + 1, "64 KiB", func(n int) (bool, string) { return create(fmt.Sprintf(`{"rrule": %q}`, ruleOf(n))) }},
+		{"batch tasks", api.MaxBatchTasks, api.MaxBatchTasks + 1, "10,000", func(n int) (bool, string) {
+			return ask("task.batch", `{"tasks": `+listOf(n, one)+`}`)
+		}},
+		{"message", 1 << 20, 1<<20 + 1, "maximum payload", func(n int) (bool, string) {
+			return ask("task.batch", padded(`{"tasks": [`+one+`]}`, n))
+		}},
+		{"rule text", maxRuleText, maxRuleText + 1, "64 KiB", func(n int) (bool, string) {
+			return create(fmt.Sprintf(`{"rrule": %q}`, ruleOf(n)))
+		}},
 		{"day rules", maxDayRules, maxDayRules + 1, "the limit is 1000", func(n int) (bool, string) {
 			return create(`{"cron": "@yearly", "except": ` + listOf(n, `{"day": 9}`) + `}`)
 		}},
@@ -130,7 +137,9 @@ func TestLimitsOverNATS(t *testing.T) {
 		{"backfill", api.MaxBackfill, api.MaxBackfill + 1, "100,000", func(n int) (bool, string) {
 			return ask("task.backfill", fmt.Sprintf(`{"task": "past", "from": %q, "to": %q}`, firstSecond, nthSecond(n)))
 		}},
-		{"secret", api.MaxSecretSize, api.MaxSecretSize + 1, "64 KiB", func(n int) (bool, string) { return ask("secret.put", `{"name": "s", "value": "`+filler(n)+`"}`) }},
+		{"secret", api.MaxSecretSize, api.MaxSecretSize + 1, "64 KiB", func(n int) (bool, string) {
+			return ask("secret.put", `{"name": "s", "value": "`+filler(n)+`"}`)
+		}},
 	})
 }
 
@@ -155,12 +164,18 @@ func TestLimitsOnTheCommandLine(t *testing.T) {
 			return create("days", strings.Fields("--cron @yearly"+strings.Repeat(" --except day=9", n))...)
 		}},
 		{"every", 1000, 999, "1s", func(n int) (bool, string) { return create("often", "--every", fmt.Sprint(n, "ms")) }},
-		{"preview", api.MaxPreview, api.MaxPreview + 1, "10,000", func(n int) (bool, string) { return belfry("", "preview", "--cron", "@daily", "-n", strconv.Itoa(n)) }},
-		{"next times", api.MaxPreview, api.MaxPreview + 1, "10,000", func(n int) (bool, string) { return belfry("", "task", "next", "past", "-n", strconv.Itoa(n)) }},
+		{"preview", api.MaxPreview, api.MaxPreview + 1, "10,000", func(n int) (bool, string) {
+			return belfry("", "preview", "--cron", "@daily", "-n", strconv.Itoa(n))
+		}},
+		{"next times", api.MaxPreview, api.MaxPreview + 1, "10,000", func(n int) (bool, string) {
+			return belfry("", "task", "next", "past", "-n", strconv.Itoa(n))
+		}},
 		{"backfill", api.MaxBackfill, api.MaxBackfill + 1, "100,000", func(n int) (bool, string) {
 			return belfry("", "task", "backfill", "past", "--from", firstSecond, "--to", nthSecond(n))
 		}},
-		{"secret", api.MaxSecretSize, api.MaxSecretSize + 1, "64 KiB", func(n int) (bool, string) { return belfry(filler(n), "secret", "set", "s") }},
+		{"secret", api.MaxSecretSize, api.MaxSecretSize + 1, "64 KiB", func(n int) (bool, string) {
+			return belfry(filler(n), "secret", "set", "s")
+		}},
 	})
 }
 
@@ -171,15 +186,20 @@ func TestLimitsInTheConsole(t *testing.T) {
 	link := servertest.Call[api.ConsoleLink](p.Client, "POST", "/v1/console/link", "").Path
 	cookie, _, _ := strings.Cut(browser.Do("GET", link, "").Header.Get("Set-Cookie"), ";")
 	post := func(path string, form url.Values) (bool, string) {
-		r := browser.Do("POST", path, form.Encode(), "Cookie", cookie, "Content-Type", "application/x-www-form-urlencoded", "Accept", "application/json")
+		r := browser.Do("POST", path, form.Encode(), "Cookie", cookie, "Content-Type",
+			"application/x-www-form-urlencoded", "Accept", "application/json")
 		return r.Status == http.StatusOK, html.UnescapeString(r.Body)
 	}
 	create := func(when, rule, field, value string) (bool, string) {
-		return post("/ui/tasks", url.Values{"does": {"nats"}, "action.nats.subject": {"belfry.out.x"}, "when": {when}, "schedule." + when: {rule}, field: {value}})
+		return post("/ui/tasks", url.Values{
+			"does": {"nats"}, "action.nats.subject": {"belfry.out.x"}, "when": {when}, "schedule." + when: {rule}, field: {value},
+		})
 	}
 	tryLimits(t, p, []limit{
 		// Each of these bytes is three in a form.
-		{"task", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) { return create("cron", "@yearly", "description", strings.Repeat("%", n)) }},
+		{"task", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) {
+			return create("cron", "@yearly", "description", strings.Repeat("%", n))
+		}},
 		{"form", 1 << 20, 1<<20 + 1, "1 MiB", func(n int) (bool, string) {
 			return post("/ui/queues", url.Values{"name": {"q"}, "x": {filler(n - len("name=q&x="))}})
 		}},
@@ -207,17 +227,27 @@ func TestLimitsInTheDialects(t *testing.T) {
 		return r.Status < http.StatusMultipleChoices, r.Body
 	}
 	const (
-		tickTock = `{"fileName": "idle", "taskType": "Periodic", "periodType": "Daily", "period": 1, "occurrences": 3, "startDateAndTime": "2099-01-01 00:00:00", %s}`
-		chrono   = `{"name": "job", "url": "http://127.0.0.1:9/", "method": "POST", "schedule_type": "interval", "schedule_value": %v, "payload": [%q]}`
-		event    = `{"scheduledDate": "2099-01-01", "type": "eventA", "id": %q}`
+		tickTock = `{"fileName": "idle", "taskType": "Periodic", "periodType": "Daily", "period": 1, "occurrences": 3, ` +
+			`"startDateAndTime": "2099-01-01 00:00:00", %s}`
+		chrono = `{"name": "job", "url": "http://127.0.0.1:9/", "method": "POST", "schedule_type": "interval", ` +
+			`"schedule_value": %v, "payload": [%q]}`
+		event = `{"scheduledDate": "2099-01-01", "type": "eventA", "id": %q}`
 	)
 	tryLimits(t, p, []limit{
-		{"Tick-Tock's task", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) { return post("/task", tickTock, `"note": "`+filler(n)+`"`) }},
+		{"Tick-Tock's task", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) {
+			return post("/task", tickTock, `"note": "`+filler(n)+`"`)
+		}},
 		{"Tick-Tock's exclusions", maxDayRules, maxDayRules + 1, "the limit is 1000", func(n int) (bool, string) {
 			return post("/task", tickTock, `"exclusions": `+listOf(n, `{"day": 9}`))
 		}},
-		{"ChronoTask's job", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) { return post("/api/jobs", chrono, 3600, filler(n)) }},
-		{"ChronoTask's interval", 1000, 999, "whole number of seconds", func(n int) (bool, string) { return post("/api/jobs", chrono, float64(n)/1000, "") }},
-		{"an event", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) { return post("/scheduler/create-event", event, filler(n)) }},
+		{"ChronoTask's job", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) {
+			return post("/api/jobs", chrono, 3600, filler(n))
+		}},
+		{"ChronoTask's interval", 1000, 999, "whole number of seconds", func(n int) (bool, string) {
+			return post("/api/jobs", chrono, float64(n)/1000, "")
+		}},
+		{"an event", nearlyMaxTask, task.MaxSize, "256 KiB", func(n int) (bool, string) {
+			return post("/scheduler/create-event", event, filler(n))
+		}},
 	})
 }

@@ -62,7 +62,8 @@ func TestOneMemberStopsNobody(t *testing.T) {
 	member.Create(call(failing, atOnce+`, "description": "`+strings.Repeat("<", 180_000)+`"`))
 	member.Create(call("http://127.0.0.1:"+strings.Repeat("9", 5000), atOnce+`, "retry": {"max_attempts": 100, "max_backoff": "1ms"}`))
 	member.Must(201, "PUT", "/v1/secrets/s", `{"value": "x"}`)
-	member.Create(`{"schedule": {"every": "1s"}, "action": {"http": {"url": "` + failing + `", "body": "` + strings.Repeat("${secret:s}", 23_000) + `"}}}`)
+	member.Create(`{"schedule": {"every": "1s"}, "action": {"http": {"url": "` + failing + `", "body": "` +
+		strings.Repeat("${secret:s}", 23_000) + `"}}}`)
 	largest := `{"value": "` + filler(api.MaxSecretSize) + `"}`
 	member.Must(200, "PUT", "/v1/secrets/s", largest)
 
@@ -71,7 +72,8 @@ func TestOneMemberStopsNobody(t *testing.T) {
 		for i := range tasks {
 			tasks[i] = one(i)
 		}
-		if answer := member.Must(200, "POST", "/v1/tasks/batch", `{"tasks": [`+strings.Join(tasks, ",")+`]}`); strings.Contains(answer, `"error"`) {
+		if answer := member.Must(200, "POST", "/v1/tasks/batch", `{"tasks": [`+strings.Join(tasks, ",")+`]}`); strings.Contains(answer,
+			`"error"`) {
 			t.Fatalf("%.500s", answer)
 		}
 	}

@@ -24,7 +24,8 @@ func TestMovingFromOneNodeToACluster(t *testing.T) {
 	old := servertest.Serve(t, "--secret-key", clustertest.SecretKey)
 	old.Must(201, "PUT", "/v1/jars/job", string(jartest.Build(t, "Job", jobSource)))
 	old.Must(201, "PUT", "/v1/secrets/db", `{"value": "the password"}`)
-	old.Create(`{"name": "close", "schedule": ` + atOnce + `, "action": {"jar": {"name": "job", "args": ["ok"], "env": {"DB": "${secret:db}"}}}}`)
+	old.Create(`{"name": "close", "schedule": ` + atOnce +
+		`, "action": {"jar": {"name": "job", "args": ["ok"], "env": {"DB": "${secret:db}"}}}}`)
 	before := old.AwaitRun("close", task.Succeeded)
 	file := filepath.Join(t.TempDir(), "backup")
 	belfry("backup", file, "--url", old.Base, "--token", old.Token)

@@ -112,7 +112,8 @@ func (s *Scheduler) set(now int64) (rewinds uint64, busy bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.now
-	if s.now = now; now < before {
+	s.now = now
+	if now < before {
 		s.rewinds++
 		s.queue = due.Queue{}
 		for id, job := range s.jobs {

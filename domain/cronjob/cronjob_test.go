@@ -18,7 +18,9 @@ type story struct {
 	ran string
 }
 
-func (s *story) add(how func(time.Duration, func()) (*cronjob.Job, error), seconds time.Duration, letter string, then ...func()) *cronjob.Job {
+func (s *story) add(
+	how func(time.Duration, func()) (*cronjob.Job, error), seconds time.Duration, letter string, then ...func(),
+) *cronjob.Job {
 	job, err := how(seconds*time.Second, func() {
 		s.ran += letter
 		for _, f := range then {
@@ -34,7 +36,8 @@ func (s *story) add(how func(time.Duration, func()) (*cronjob.Job, error), secon
 func (s *story) at(second int64, want string) {
 	s.t.Helper()
 	s.ran = ""
-	if s.OnNewTime(time.Unix(second, 0)); s.ran != want {
+	s.OnNewTime(time.Unix(second, 0))
+	if s.ran != want {
 		s.t.Fatalf("at %d ran %q, want %q", second, s.ran, want)
 	}
 }
@@ -168,7 +171,8 @@ func TestConcurrentCallers(t *testing.T) {
 			})
 		}
 		all.Wait()
-		if s.OnNewTime(time.Unix(1e6, 0)); removedRan.Load() {
+		s.OnNewTime(time.Unix(1e6, 0))
+		if removedRan.Load() {
 			t.Error("a removed job ran")
 		}
 		for i := range runs {

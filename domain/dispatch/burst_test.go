@@ -40,7 +40,8 @@ func TestBurstThatStallsShowsEveryRun(t *testing.T) {
 	if load := w.d.Inspect(&ledger.Inspect{Load: true}).Routes; seen[ledger.RunQueued] != waiting || load[0].Waiting != waiting {
 		t.Errorf("the log has %v, and the load is %+v", seen, load)
 	}
-	if w.wait(time.Hour); seen[ledger.RunStarted] != 1999 || w.state.Task(2000).Used != 0 {
+	w.wait(time.Hour)
+	if seen[ledger.RunStarted] != 1999 || w.state.Task(2000).Used != 0 {
 		t.Errorf("the log has %v", seen)
 	}
 }

@@ -262,7 +262,8 @@ func (d *Dispatcher) recheck() {
 	}
 	batch := make([]*task.Task, 0, passSize)
 	for t := range d.tx.Tasks(*d.unchecked) {
-		if batch = append(batch, t); len(batch) == passSize {
+		batch = append(batch, t)
+		if len(batch) == passSize {
 			break
 		}
 	}

@@ -47,7 +47,8 @@ func TestEventThatCannotBeStoredIsRefusedWhole(t *testing.T) {
 	huge := &ledger.SaveSecret{Owner: member, Name: "s", Sealed: bytes.Repeat([]byte("x"), ledger.MaxEvent)}
 	result := w.request(&ledger.Request{Command: huge, Receipt: &ledger.Receipt{Key: 1}})
 	w.wait(time.Second)
-	if !errors.Is(result.Err, problem.TooLarge) || w.state.Secret(member, "s") != nil || w.state.Holds(&ledger.Receipt{Key: 1}) || *starts != 2 {
+	if !errors.Is(result.Err, problem.TooLarge) || w.state.Secret(member, "s") != nil ||
+		w.state.Holds(&ledger.Receipt{Key: 1}) || *starts != 2 {
 		t.Errorf("the answer is %v, and the healthy task started %d times", result.Err, *starts)
 	}
 	w.checkReplay()
@@ -64,7 +65,8 @@ func TestLongReasonsNeverOutgrowAnEvent(t *testing.T) {
 	w.pass(must(w.put("a", `{"schedule": {"at": "2027-01-04"}, "retry": {"max_attempts": 100, "backoff": "1ms", "max_backoff": "1ms"}}`)))
 	w.wait(time.Second)
 	last := w.task("a").Last
-	if last.Attempt != 100 || !strings.HasPrefix(last.Reason.String(), "lookup ") || !strings.HasSuffix(last.Reason.String(), "é: no such host") {
+	if last.Attempt != 100 || !strings.HasPrefix(last.Reason.String(), "lookup ") ||
+		!strings.HasSuffix(last.Reason.String(), "é: no such host") {
 		t.Errorf("it ended after %d attempts with %q", last.Attempt, last.Reason)
 	}
 }

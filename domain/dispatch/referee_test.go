@@ -144,7 +144,9 @@ func (m *watched) define(e *ledger.Event) {
 	if m.spec.Schedule.Cron != "" {
 		period = time.Minute
 	}
-	m.eras = append(m.eras, &era{version: m.version, first: e.Clock.Next, period: task.Instant(period.Microseconds()), outcomes: map[uuid.UUID]outcome{}})
+	m.eras = append(m.eras, &era{
+		version: m.version, first: e.Clock.Next, period: task.Instant(period.Microseconds()), outcomes: map[uuid.UUID]outcome{},
+	})
 }
 
 // realign withdraws the outcomes of gaps for the times that are due again.
@@ -178,9 +180,10 @@ func (ref *referee) checkStart(m *watched, e *ledger.Event) {
 	first := len(r.Attempts) == 1 && !r.Reopened
 	due, recurs := first && r.Trigger.Scheduled(), m.eras[0].period != 0
 	for complaint, broken := range map[string]bool{
-		"started twice":                      ref.started[ticket],
-		"started for a time that had run":    due && recurs && m.ran[r.At],
-		"started early":                      e.Time < r.At && first && r.Trigger != task.Manual && m.spec.Queue != ledger.NoticeQueue && m.spec.Schedule.AfterFinish == "",
+		"started twice":                   ref.started[ticket],
+		"started for a time that had run": due && recurs && m.ran[r.At],
+		"started early": e.Time < r.At && first && r.Trigger != task.Manual &&
+			m.spec.Queue != ledger.NoticeQueue && m.spec.Schedule.AfterFinish == "",
 		"started after a delete":             m.deleted,
 		"started during a pause":             m.paused && !m.forced[r.ID],
 		"started before a restore's release": ref.restored,
@@ -227,7 +230,8 @@ func (ref *referee) checkOutcome(m *watched, p ledger.Placed) {
 // checkAwake checks, just after the clock was corrected, that a recurring task waits for no time in the false future.
 func (ref *referee) checkAwake(t *task.Task, now task.Instant) {
 	m := ref.tasks[t.ID]
-	if m.spec.Schedule.At != "" || t.Due() <= now.Add(time.Minute) || m.spec.Schedule.Calendar != "" || t.Created > now && m.spec.Schedule.AfterFinish != "" {
+	if m.spec.Schedule.At != "" || t.Due() <= now.Add(time.Minute) || m.spec.Schedule.Calendar != "" ||
+		t.Created > now && m.spec.Schedule.AfterFinish != "" {
 		return
 	}
 	period := m.eras[len(m.eras)-1].period

@@ -155,7 +155,8 @@ func (w *world) commit() bool {
 			w.t.Fatal(err)
 		}
 		for _, p := range events {
-			if w.written(p); p.Event.Type == ledger.RunDue {
+			w.written(p)
+			if p.Event.Type == ledger.RunDue {
 				w.offers = append(w.offers, protocol.Ticket{Run: p.Event.Run.ID, Attempt: len(p.Event.Run.Attempts) + 1})
 			}
 		}
@@ -188,7 +189,8 @@ func (w *world) request(req *ledger.Request) (result ledger.Result) {
 		orders = w.d.Update(u)
 	}
 	heard := len(w.offers)
-	if w.sleep = w.d.Advance(w.stall); !w.commit() {
+	w.sleep = w.d.Advance(w.stall)
+	if !w.commit() {
 		return ledger.Result{}
 	}
 	w.d.Orders(func(string, *protocol.Orders) {})
@@ -216,7 +218,8 @@ func (w *world) request(req *ledger.Request) (result ledger.Result) {
 func (w *world) settle() {
 	for quiet, passes := 0, 0; quiet < 2; passes++ {
 		frames := len(w.log)
-		if w.pass(nil); len(w.log) > frames || w.sleep == 0 {
+		w.pass(nil)
+		if len(w.log) > frames || w.sleep == 0 {
 			quiet = 0
 		} else {
 			quiet++
@@ -230,7 +233,8 @@ func (w *world) settle() {
 // wait lets time pass, stopping wherever something is due.
 func (w *world) wait(d time.Duration) {
 	for end := w.uptime + d; ; {
-		if w.settle(); w.uptime == end {
+		w.settle()
+		if w.uptime == end {
 			return
 		}
 		step := end - w.uptime

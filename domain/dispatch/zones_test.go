@@ -23,7 +23,8 @@ func TestNewZoneRulesMoveTheNextTime(t *testing.T) {
 		if w.task("a").Next != right.Add(off) {
 			t.Error("a replay changed a time that the log holds")
 		}
-		if w.settle(); w.task("a").Next != right || right != task.At(time.Date(2027, 6, 1, 8, 0, 0, 0, time.UTC)) {
+		w.settle()
+		if w.task("a").Next != right || right != task.At(time.Date(2027, 6, 1, 8, 0, 0, 0, time.UTC)) {
 			t.Errorf("the next time is %s, want %s", w.task("a").Next, right)
 		}
 	}

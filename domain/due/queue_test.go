@@ -20,7 +20,8 @@ func TestQueueIsASetInTimeOrder(t *testing.T) {
 				now := rapid.Int64Range(0, 9).Draw(t, "now")
 				ripe := slices.DeleteFunc(slices.Collect(maps.Keys(model)), func(e Entry) bool { return e.At > now })
 				got, ok := take(now)
-				if ok != (len(ripe) > 0) || ok && !slices.Contains(ripe, got) || earliest && slices.ContainsFunc(ripe, func(e Entry) bool { return before(e, got) }) {
+				if ok != (len(ripe) > 0) || ok && !slices.Contains(ripe, got) ||
+					earliest && slices.ContainsFunc(ripe, func(e Entry) bool { return before(e, got) }) {
 					t.Fatalf("got %v, %v from %v", got, ok, ripe)
 				}
 				if ok {
@@ -50,7 +51,8 @@ func TestTakeStarvesNobody(t *testing.T) {
 	// One new entry falls due for every two that are taken.
 	added := map[Entry]int64{}
 	for now := int64(2); now < 25*Quantum; now++ {
-		if e := (Entry{At: now}); now%2 == 0 {
+		e := (Entry{At: now})
+		if now%2 == 0 {
 			q.Add(e)
 			added[e] = now
 		}

@@ -51,7 +51,9 @@ func (tx *Tx) Start(ticket protocol.Ticket, executor string, delay *task.Reason)
 		e.Run.Delay = cmp.Or(r.Delay, delay)
 	}
 	e.Run.Status, e.Run.Reason, e.Run.NotBefore = task.Running, nil, 0
-	e.Run.Attempts = append(slices.Clip(r.Attempts), task.Attempt{Executor: executor, Version: t.Version, JarDigest: g.JarDigest, Started: tx.Now})
+	e.Run.Attempts = append(slices.Clip(r.Attempts), task.Attempt{
+		Executor: executor, Version: t.Version, JarDigest: g.JarDigest, Started: tx.Now,
+	})
 	tx.emit(t, e)
 	return g, true
 }
@@ -129,7 +131,10 @@ func (s *State) Grant(t *task.Task, r *task.Run, attempt int) (protocol.Grant, e
 	if err := s.CheckUses(t.Owner, &tr); err != nil {
 		return protocol.Grant{}, err
 	}
-	g := protocol.Grant{Ticket: protocol.Ticket{Run: r.ID, Attempt: attempt}, Task: t.ID, Version: t.Version, At: r.At, Spec: t.Definition, Owner: t.Owner, Role: s.User(t.Owner).Role}
+	g := protocol.Grant{
+		Ticket: protocol.Ticket{Run: r.ID, Attempt: attempt}, Task: t.ID, Version: t.Version, At: r.At,
+		Spec: t.Definition, Owner: t.Owner, Role: s.User(t.Owner).Role,
+	}
 	if tr.Kind == task.KindJar {
 		g.JarDigest = s.JarDigest(t.Owner, tr.Target, tr.Digest)
 	}

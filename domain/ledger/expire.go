@@ -8,7 +8,8 @@ import (
 
 // Expirable reports whether a task is a one-shot that finished before a time.
 func Expirable(t *task.Task, before task.Instant) bool {
-	return t.Visible() && len(t.Open) == 0 && max(t.Last.Finished, t.Updated) < before && t.Cursor != 0 && t.Traits().Once && t.Status().Finished()
+	return t.Visible() && len(t.Open) == 0 && max(t.Last.Finished, t.Updated) < before && t.Cursor != 0 &&
+		t.Traits().Once && t.Status().Finished()
 }
 
 // Expire removes what has been of no use since Before.

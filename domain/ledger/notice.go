@@ -66,7 +66,8 @@ func (s *State) note(t *task.Task, e *Event) {
 	}
 	for _, trouble := range e.Troubles {
 		n.Body.Counts[trouble]++
-		if r := e.Run; len(n.Body.Events) < noticeExamples {
+		r := e.Run
+		if len(n.Body.Events) < noticeExamples {
 			n.Body.Events = append(n.Body.Events, NoticeEvent{
 				Type: trouble, TaskID: t.ID.String(), TaskName: t.Name(), RunID: r.ID.String(),
 				Status: r.Status, Reason: r.Reason, ScheduledAt: r.At.Time(), Count: r.Count,

@@ -60,12 +60,14 @@ func (s *State) Prepare(d *Draft, now task.Instant) (Save, error) {
 		}
 	} else {
 		clock.Cursor = now
-		if start := task.At(plan.Start()); givenStart == "" && (previous == nil || previous.Start != spec.Schedule.Start) && spec.Schedule.Every != "" {
+		start := task.At(plan.Start())
+		if givenStart == "" && (previous == nil || previous.Start != spec.Schedule.Start) && spec.Schedule.Every != "" {
 			clock.Cursor = start - 1 // a grid that starts now is first due now
 		}
 		clock.Next = firstAfter(plan, clock.Cursor)
 		if clock.Next == 0 && previous == nil {
-			return save, problem.Field("schedule", "the schedule has no time after %s, so it would never run", now).Try("move its end, or its COUNT or UNTIL, later")
+			return save, problem.Field("schedule", "the schedule has no time after %s, so it would never run", now).
+				Try("move its end, or its COUNT or UNTIL, later")
 		}
 	}
 	save.Clock = &clock

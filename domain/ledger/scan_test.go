@@ -16,7 +16,8 @@ import (
 
 // Numbers lie around the edges of leaves and branches.
 var numbers = rapid.Custom(func(t *rapid.T) uint64 {
-	return rapid.SampledFrom([]uint64{3, fanOut, branchSize, branchSize + fanOut, 40 * branchSize}).Draw(t, "edge") + rapid.Uint64Range(0, 4).Draw(t, "off") - 2
+	return rapid.SampledFrom([]uint64{3, fanOut, branchSize, branchSize + fanOut, 40 * branchSize}).Draw(t, "edge") +
+		rapid.Uint64Range(0, 4).Draw(t, "off") - 2
 })
 
 var (
@@ -59,7 +60,8 @@ func TestScansAgreeWithLookingAtEveryTask(t *testing.T) {
 			"": func(t *rapid.T) {
 				f := Filter{
 					Word: strings.ToLower(words.Draw(t, "word")), Queue: queues.Draw(t, "queue"), Backward: rapid.Bool().Draw(t, "backward"),
-					After: rapid.OneOf(rapid.Just[uint64](0), numbers).Draw(t, "after"), ChangedAfter: task.Pos(rapid.IntRange(0, int(change)).Draw(t, "changed")),
+					After:        rapid.OneOf(rapid.Just[uint64](0), numbers).Draw(t, "after"),
+					ChangedAfter: task.Pos(rapid.IntRange(0, int(change)).Draw(t, "changed")),
 				}
 				want := slices.DeleteFunc(slices.Clone(all), func(x *task.Task) bool {
 					spec := x.Spec()

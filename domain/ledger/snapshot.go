@@ -149,7 +149,8 @@ func (s *State) WriteSnapshot(w io.Writer) error {
 		if r.Kin == 0 {
 			firstWith[t.TraitsHandle()] = len(part.Tasks) + 1
 		}
-		if part.Tasks = append(part.Tasks, r); failed != nil || !flush(false) {
+		part.Tasks = append(part.Tasks, r)
+		if failed != nil || !flush(false) {
 			return cmp.Or(failed, err)
 		}
 	}

@@ -121,7 +121,8 @@ func (s *State) Stretches(q ChangeQuery, from uint64) iter.Seq2[uint64, uint64] 
 			first = max(from, p.Last+1)
 			return more
 		}
-		if s.spans.Ascend(from, visit); more && visit(0, s.Span) && first <= last {
+		s.spans.Ascend(from, visit)
+		if more && visit(0, s.Span) && first <= last {
 			yield(first, last)
 		}
 	}

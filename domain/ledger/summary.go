@@ -19,7 +19,9 @@ type facet struct {
 func ownerFacet(id account.ID) facet { return facet{'o', strconv.Itoa(int(id))} }
 
 func (f *Filter) facets() (wanted []facet) {
-	for _, x := range []facet{{'s', string(f.Status)}, {'q', f.Queue}, {'k', string(f.Kind)}, {'c', f.Calendar}, {'j', f.Jar}, {'x', f.Secret}} {
+	for _, x := range []facet{
+		{'s', string(f.Status)}, {'q', f.Queue}, {'k', string(f.Kind)}, {'c', f.Calendar}, {'j', f.Jar}, {'x', f.Secret},
+	} {
 		if x.text != "" {
 			wanted = append(wanted, x)
 		}
@@ -39,7 +41,8 @@ func (f *Filter) facets() (wanted []facet) {
 // facetsOf appends every facet of a task.
 func facetsOf(all []facet, t *task.Task) []facet {
 	tr := t.Traits()
-	all = append(all, ownerFacet(t.Owner), facet{'s', string(t.Status())}, facet{'q', tr.Queue}, facet{'k', string(tr.Kind)}, facet{'c', tr.Calendar})
+	all = append(all, ownerFacet(t.Owner), facet{'s', string(t.Status())}, facet{'q', tr.Queue},
+		facet{'k', string(tr.Kind)}, facet{'c', tr.Calendar})
 	if tr.Kind == task.KindJar {
 		all = append(all, facet{'j', tr.Target})
 	}

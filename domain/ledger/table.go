@@ -88,7 +88,8 @@ func (tb *table) set(number uint64, t *task.Task) {
 	if t != nil {
 		l.latest, b.latest = max(l.latest, t.Latest()), max(b.latest, t.Latest())
 	} else if l.empty() {
-		if *slot = nil; b.empty() {
+		*slot = nil
+		if b.empty() {
 			tb.branches.Delete(number / branchSize)
 		}
 	}
@@ -121,7 +122,9 @@ func (tb *table) walk(w *walk) {
 }
 
 // walkNode visits the slots of a node whose numbers start at first, width to a slot.
-func walkNode[T any](tb *table, w *walk, n *node[T], first, width uint64, summarize func(*node[T], bool) *summary, visit func(uint64, *T) bool) bool {
+func walkNode[T any](
+	tb *table, w *walk, n *node[T], first, width uint64, summarize func(*node[T], bool) *summary, visit func(uint64, *T) bool,
+) bool {
 	frozen := n.generation != tb.generation // a summary of any other would go out of date
 	if n.latest <= w.changedAfter || w.enters != nil && frozen && !w.enters(summarize(n, w.worded)) {
 		return true

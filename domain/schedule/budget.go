@@ -107,14 +107,16 @@ func (s *Schedule) checkFires() error {
 			return problem.Field(s.kind.location(), "the schedule never fires, or too rarely for its first time to be found").
 				Try("check that its parts, its interval and its exclusions can all hold at once")
 		case w.spent():
-			return problem.Field(s.kind.location(), "after %s the rule never fires, or too rarely for its next time to be found", instant(from).Format(time.DateOnly)).
+			return problem.Field(s.kind.location(), "after %s the rule never fires, or too rarely for its next time to be found",
+				instant(from).Format(time.DateOnly)).
 				Try("simplify it, or give it an end")
 		case !ok && from == minMicro:
 			return s.neverFires()
 		case !ok || !erratic:
 			return nil
 		}
-		if from = next + closeSpacing; probes > closeProbes || total < heavyBudget/2 {
+		from = next + closeSpacing
+		if probes > closeProbes || total < heavyBudget/2 {
 			from = next + wideSpacing
 		}
 	}
@@ -146,7 +148,8 @@ func (s *Schedule) neverFires() error {
 			return problem.Field(part.location, "the schedule never fires: %s", part.why)
 		}
 	}
-	return problem.Field("schedule.calendar", "the schedule never fires: all of its times are on days off in the calendar %s", p.spec.Calendar).
+	return problem.Field("schedule.calendar", "the schedule never fires: all of its times are on days off in the calendar %s",
+		p.spec.Calendar).
 		Try("set roll to move them, or change the calendar's weekend")
 }
 

@@ -16,7 +16,10 @@ func TestCalendarSpec(t *testing.T) {
 		{`{}`, `{"dates":[]}`},
 		{`{"dates":["2029-5-31"," 2029-03-30","2029-05-31"],"weekend":[]}`, `{"dates":["2029-03-30","2029-05-31"],"weekend":[]}`},
 		{`{"weekend":["SAT","Friday"]}`, `{"dates":[],"weekend":["friday","saturday"]}`},
-		{`{"recurring":[{"start":"2029-12-25","rrule":"rrule:freq=yearly","days":1}]}`, `{"dates":[],"recurring":[{"start":"2029-12-25","rrule":"FREQ=YEARLY"}]}`},
+		{
+			`{"recurring":[{"start":"2029-12-25","rrule":"rrule:freq=yearly","days":1}]}`,
+			`{"dates":[],"recurring":[{"start":"2029-12-25","rrule":"FREQ=YEARLY"}]}`,
+		},
 		{`{"dates":["2029-01-01","01/02/2029"]}`, `dates[1]: "01/02/2029" could be 1 February or 2 January`},
 		{`{"dates":["2029-1-1"],"working":["2029-1-6"],"names":{"2029-1-1":" New\nYear ","2029-01-06":""}}`,
 			`{"dates":["2029-01-01"],"working":["2029-01-06"],"names":{"2029-01-01":"New Year"}}`},
@@ -103,7 +106,8 @@ func TestCalendarWarning(t *testing.T) {
 	if warning := s.CalendarWarning(utc("2029-06-29T17:00:00Z")); !strings.Contains(warning, "pt-holidays ran out on 2029-05-31") {
 		t.Errorf("got %q", warning)
 	}
-	endless := must(schedule.NewCalendar(schedule.CalendarSpec{Recurring: []schedule.RecurringDays{{Start: "2020-12-25", RRule: "FREQ=YEARLY"}}}))
+	endless := must(schedule.NewCalendar(schedule.CalendarSpec{Recurring: []schedule.RecurringDays{{Start: "2020-12-25",
+		RRule: "FREQ=YEARLY"}}}))
 	for _, cal := range []*schedule.Calendar{holidays(), endless} {
 		if warning := must(schedule.Compile(billing, cal)).CalendarWarning(utc("2090-01-01T00:00:00Z")); warning != "" {
 			t.Errorf("%+v cannot run out: %s", cal.Spec(), warning)
@@ -154,7 +158,10 @@ func TestExcluded(t *testing.T) {
 		{`{"cron":"0 18 LW * *","timezone":"Europe/Lisbon","calendar":"pt","roll":"previous"}`, "2029-03-30T17:00:00Z",
 			"2029-03-30 is a day off in the calendar pt, so it was moved to 2029-03-29T17:00:00Z"},
 		{`{"cron":"0 9 * * *","calendar":"pt"}`, "2029-03-30T09:00:00Z", "2029-03-30 is a day off in the calendar pt"},
-		{`{"cron":"0 9 * * *","except":[{"day":2},{"day_type":"weekend"}]}`, "2029-03-31T09:00:00Z", "the rule except[1] (weekends) excludes that day"},
+		{
+			`{"cron":"0 9 * * *","except":[{"day":2},{"day_type":"weekend"}]}`, "2029-03-31T09:00:00Z",
+			"the rule except[1] (weekends) excludes that day",
+		},
 		{`{"cron":"0 9 * * *","only":[{"weekday":"wed"}]}`, "2029-03-29T09:00:00Z", "it runs only on Wednesdays, which leaves out that day"},
 		{`{` + daily + `\nEXDATE:20290329T090000Z"}`, "2029-03-29T09:00:00Z", "an EXDATE excludes that time"},
 		{`{` + daily + `\nEXDATE:20290330"}`, "2029-03-30T09:00:00Z", "an EXDATE excludes that day"},

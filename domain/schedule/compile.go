@@ -177,7 +177,8 @@ func (p *plan) setRecurrences(set *recurrenceSet) (counted []countedRule) {
 	rulesOf := func(recurs []*recur) (rules []*rule) {
 		for _, r := range recurs {
 			built := r.rule(p.origin, p.loc)
-			if rules = append(rules, built); r.Count != 0 {
+			rules = append(rules, built)
+			if r.Count != 0 {
 				counted = append(counted, countedRule{built, int64(r.Count)})
 			}
 		}
@@ -194,7 +195,8 @@ func (p *plan) setRecurrences(set *recurrenceSet) (counted []countedRule) {
 		p.addInstant(m.second())
 	}
 	for _, m := range set.exdates {
-		if d := p.listed(); m.precision == dayPrecision {
+		d := p.listed()
+		if m.precision == dayPrecision {
 			d.droppedDays.add(dayOf(m.wall))
 		} else {
 			d.dropped = append(d.dropped, m.second())

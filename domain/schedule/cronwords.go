@@ -22,7 +22,8 @@ func (c cronLine) words() string {
 	var days string
 	switch anyDate, anyWeekday := c.days.dates == everyDate, c.days.weekdays == everyWeekday; {
 	case anyDate && anyWeekday, c.days.either && (anyDate || anyWeekday):
-		if days = inMonths; listed {
+		days = inMonths
+		if listed {
 			days = phrase("every day", inMonths)
 		}
 	case anyDate && c.days.nthWeekdays == [6]uint64{}:

@@ -146,7 +146,8 @@ func (m dayMatch) pick(first, last int64) (day int64, ok bool) {
 		days, base := m.in(year), newYear(year)
 		for i := days.next(max(first-base, 0)); i < 366 && base+i <= last; i = days.next(i + 1) {
 			day, ok = base+i, true
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				return day, true
 			}
 		}

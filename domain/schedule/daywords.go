@@ -20,7 +20,8 @@ type dayField struct {
 
 func fieldsOf(r *DayRule) []dayField {
 	return []dayField{
-		{name: "date", text: &r.Date}, {name: "nth", text: (*string)(&r.Nth)}, {name: "weekday", text: &r.Weekday}, {name: "day_type", text: &r.DayType},
+		{name: "date", text: &r.Date}, {name: "nth", text: (*string)(&r.Nth)}, {name: "weekday", text: &r.Weekday},
+		{name: "day_type", text: &r.DayType},
 		{name: "day", number: &r.Day}, {name: "month", text: (*string)(&r.Month)}, {name: "year", number: &r.Year},
 	}
 }

@@ -23,7 +23,9 @@ func TestDayRulesAsPeopleTypeThem(t *testing.T) {
 			t.Errorf("%s: got %+v (%v), which is typed %q", text, got, err, schedule.TypeDayRule(got))
 		}
 	}
-	for text, want := range map[string]string{"monday friday": "only one weekday", "week=3": "is not one of", "day=0": "1 or more", "year=soon": "1 or more"} {
+	for text, want := range map[string]string{
+		"monday friday": "only one weekday", "week=3": "is not one of", "day=0": "1 or more", "year=soon": "1 or more",
+	} {
 		if _, err := schedule.ParseDayRule(strings.Fields(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v", text, err)
 		}

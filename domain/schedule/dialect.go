@@ -129,7 +129,8 @@ func checkNewCron(s Spec, previous *Spec) error {
 // dialects read it differently. It is empty for any other schedule.
 func CronWarning(s Spec) string {
 	// None of the other dialects has five fields, so such a line is taken, but some schedulers cut Quartz's down to five.
-	if fields := strings.Fields(s.Cron); s.Dialect == "" && len(fields) == 5 && fields[2] == "?" && strings.ContainsAny(fields[4][:1], "1234567") {
+	if fields := strings.Fields(s.Cron); s.Dialect == "" && len(fields) == 5 && fields[2] == "?" &&
+		strings.ContainsAny(fields[4][:1], "1234567") {
 		return "weekdays are counted as in Unix, where 1 is Monday; if the line comes from a system where 1 is Sunday, write their names"
 	}
 	readings := ambiguityOf(s)

@@ -3,7 +3,8 @@ package schedule
 // bare sets into to the times of the rules in v, before any exclusion.
 func (w *walker) bare(into *clockSet, v view) {
 	into.reset()
-	if v = v.within(w.seconds(w.start, w.end)); v.empty() {
+	v = v.within(w.seconds(w.start, w.end))
+	if v.empty() {
 		return
 	}
 	for _, r := range w.rules {
@@ -28,7 +29,8 @@ func (w *walker) bare(into *clockSet, v view) {
 // unexcluded is bare less the times of EXRULEs and EXDATEs.
 func (w *walker) unexcluded(into *clockSet, v view) {
 	w.bare(into, v)
-	if v = v.between(into.lo*60, into.hi*60); v.empty() {
+	v = v.between(into.lo*60, into.hi*60)
+	if v.empty() {
 		return
 	}
 	w.work -= 2 * (into.hi - into.lo)

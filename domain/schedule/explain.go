@@ -66,17 +66,21 @@ func (s *Schedule) note(micro int64) string {
 		}
 		views, _ := w.views(day)
 		for _, v := range views {
-			if v = v.within(second, second); v.empty() {
+			v = v.within(second, second)
+			if v.empty() {
 				continue
 			}
-			if w.due(&w.times, v); w.times.count() == 0 {
+			w.due(&w.times, v)
+			if w.times.count() == 0 {
 				continue
 			}
 			notes = append(notes, w.moveNotes(v)...)
-			if twice := views[1]; v.pass == skipped {
+			twice := views[1]
+			if v.pass == skipped {
 				notes = append(notes, gapNote(day*daySeconds+v.lo, wall))
 			} else if twice.pass == repeated && v.pass == shown && !twice.between(v.lo, v.hi).empty() {
-				if w.due(&w.times, twice.between(v.lo, v.hi)); w.times.count() == 0 {
+				w.due(&w.times, twice.between(v.lo, v.hi))
+				if w.times.count() == 0 {
 					notes = append(notes, fmt.Sprintf("the clock shows %s twice on %s; this runs only the first time", clockText(wall), dateText(day)))
 				}
 			}
@@ -90,7 +94,8 @@ func (w *walker) moveNotes(v view) []string {
 	var days []string
 	for from := range w.sources(v.day) {
 		w.times.reset()
-		if w.addOriginals(&w.times, from, v.lo, v.hi); w.times.count() > 0 && v.pass != repeated {
+		w.addOriginals(&w.times, from, v.lo, v.hi)
+		if w.times.count() > 0 && v.pass != repeated {
 			days = append(days, w.cal.namedDate(from))
 		}
 	}
@@ -99,7 +104,8 @@ func (w *walker) moveNotes(v view) []string {
 	}
 	slices.Sort(days)
 	verb, off := "moved", "a day off"
-	if w.originals(&w.times, v); w.times.count() > 0 {
+	w.originals(&w.times, v)
+	if w.times.count() > 0 {
 		verb = "also stands for the time moved"
 	}
 	if len(days) > 1 {
@@ -136,7 +142,8 @@ func (s *Schedule) Excluded(from, to time.Time) (first Exclusion, ok bool) {
 	var ruleDays yearCache
 	last := min(dayOf(hi)+1, p.lastDay)
 	for day := max(dayOf(lo)-2, p.firstDay); day <= last && !w.spent(); day++ {
-		if ruleDays.cover(day, p.ruleDays); !ruleDays.days.has(day - ruleDays.first) {
+		ruleDays.cover(day, p.ruleDays)
+		if !ruleDays.days.has(day - ruleDays.first) {
 			continue
 		}
 		views, _ := w.views(day)

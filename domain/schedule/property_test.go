@@ -95,7 +95,8 @@ func TestRebaseGivesEachOriginalOnce(t *testing.T) {
 			off := randomDates(r, m.start)
 			for i, w := range pending {
 				if due, _ := m.due(w.original, off); !w.owed && !due.Equal(w.due) {
-					if pending[i].due = due; !due.After(now) {
+					pending[i].due = due
+					if !due.After(now) {
 						pending[i].due, pending[i].owed = now, true
 					}
 				}

@@ -106,7 +106,8 @@ func (p *plan) passed(day, micro int64) (parts stretches) {
 	_, last := p.seconds(minMicro, micro)
 	views, _ := viewsOf(p.loc, day)
 	for _, v := range views {
-		if v = v.within(minSecond, last); !v.empty() && v.pass != repeated {
+		v = v.within(minSecond, last)
+		if !v.empty() && v.pass != repeated {
 			parts = append(parts, [2]int64{v.lo, v.hi})
 		}
 	}

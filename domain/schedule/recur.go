@@ -32,7 +32,8 @@ func parseRecur(text string) (*recur, error) {
 	r := &recur{ROption: rrule.ROption{Interval: 1}}
 	seen := make([]string, 0, 8)
 	for part := range strings.SplitSeq(strings.ToUpper(text), ";") {
-		if part = strings.TrimSpace(part); part == "" {
+		part = strings.TrimSpace(part)
+		if part == "" {
 			continue
 		}
 		name, value, ok := strings.Cut(part, "=")

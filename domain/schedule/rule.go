@@ -202,7 +202,8 @@ func (r *rule) paint(v view, put func(minute int64, seconds uint64)) (cost int64
 	cost = 80
 	emit := func(minute int64, seconds uint64) {
 		cost += 10
-		if seconds &= secondsIn(minute, v.lo, v.hi); seconds != 0 {
+		seconds &= secondsIn(minute, v.lo, v.hi)
+		if seconds != 0 {
 			put(minute, seconds)
 		}
 	}
@@ -256,7 +257,8 @@ func (g *grid) paint(origin int64, v view, put func(minute int64, seconds uint64
 		phase, drift := floorMod(origin-minute*60, g.step), floorMod(-60, g.step)
 		for ; minute*60 < v.hi; minute++ {
 			put(minute, comb<<phase)
-			if phase += drift; phase >= g.step {
+			phase += drift
+			if phase >= g.step {
 				phase -= g.step
 			}
 		}

@@ -17,34 +17,88 @@ func TestTimes(t *testing.T) {
 	t.Parallel()
 	cal := holidays("2029-03-30", "2029-05-31")
 	for _, c := range [][3]string{
-		{"no month is lost to a holiday", `{"cron":"0 18 LW * *","timezone":"Europe/Lisbon","calendar":"pt","roll":"previous","start":"2029-03-01"}`,
+		{"no month is lost to a holiday",
+			`{"cron":"0 18 LW * *","timezone":"Europe/Lisbon","calendar":"pt","roll":"previous","start":"2029-03-01"}`,
 			"2029-03-29T18:00:00+01:00 2029-04-30T18:00:00+01:00 2029-05-30T18:00:00+01:00 2029-06-29T18:00:00+01:00"},
-		{"months clamp and recover", `{"every":"1mo","start":"2032-01-31 09:00"}`, "2032-01-31T09:00:00Z 2032-02-29T09:00:00Z 2032-03-31T09:00:00Z"},
+		{
+			"months clamp and recover", `{"every":"1mo","start":"2032-01-31 09:00"}`,
+			"2032-01-31T09:00:00Z 2032-02-29T09:00:00Z 2032-03-31T09:00:00Z",
+		},
 		{"a leap day's years", `{"every":"2y","start":"2032-02-29"}`, "2032-02-29T00:00:00Z 2034-02-28T00:00:00Z 2036-02-29T00:00:00Z"},
-		{"a start in a gap keeps its wall time", `{"every":"1d","start":"2029-03-11 02:30","timezone":"america/new_york"}`, "2029-03-11T03:30:00-04:00 2029-03-12T02:30:00-04:00"},
-		{"a start in the repeated hour runs", `{"every":"1d","start":"2029-11-04T06:30:00.25Z","timezone":"America/New_York"}`, "2029-11-04T01:30:00.25-05:00 2029-11-05T01:30:00.25-05:00"},
-		{"24h is elapsed", `{"every":"24h","start":"2029-03-10 09:00","timezone":"America/New_York"}`, "2029-03-10T09:00:00-05:00 2029-03-11T10:00:00-04:00"},
-		{"a bare end includes its day", `{"every":"12h","start":"2029-01-01 11:00","end":"2029-01-01","timezone":"UTC+5:30"}`, "2029-01-01T11:00:00+05:30 2029-01-01T23:00:00+05:30 ."},
-		{"a ragged interval", `{"every":"1500ms","start":"2029-01-05T23:59:58.2Z","except":[{"day_type":"weekend"}]}`, "2029-01-05T23:59:58.2Z 2029-01-05T23:59:59.7Z 2029-01-08T00:00:01.2Z"},
+		{
+			"a start in a gap keeps its wall time", `{"every":"1d","start":"2029-03-11 02:30","timezone":"america/new_york"}`,
+			"2029-03-11T03:30:00-04:00 2029-03-12T02:30:00-04:00",
+		},
+		{
+			"a start in the repeated hour runs", `{"every":"1d","start":"2029-11-04T06:30:00.25Z","timezone":"America/New_York"}`,
+			"2029-11-04T01:30:00.25-05:00 2029-11-05T01:30:00.25-05:00",
+		},
+		{
+			"24h is elapsed", `{"every":"24h","start":"2029-03-10 09:00","timezone":"America/New_York"}`,
+			"2029-03-10T09:00:00-05:00 2029-03-11T10:00:00-04:00",
+		},
+		{
+			"a bare end includes its day", `{"every":"12h","start":"2029-01-01 11:00","end":"2029-01-01","timezone":"UTC+5:30"}`,
+			"2029-01-01T11:00:00+05:30 2029-01-01T23:00:00+05:30 .",
+		},
+		{
+			"a ragged interval", `{"every":"1500ms","start":"2029-01-05T23:59:58.2Z","except":[{"day_type":"weekend"}]}`,
+			"2029-01-05T23:59:58.2Z 2029-01-05T23:59:59.7Z 2029-01-08T00:00:01.2Z",
+		},
 		{"nanoseconds round up", `{"at":"2029-01-01T00:00:00.0000001Z"}`, "2029-01-01T00:00:00.000001Z ."},
 		{"a one-shot rolls", `{"at":"2029-03-30 09:00","calendar":"pt","roll":"NEXT"}`, "2029-04-02T09:00:00Z ."},
-		{"end bounds the original", `{"every":"1mo","start":"2029-04-30","end":"2029-06-30","calendar":"pt","roll":"next"}`, "2029-04-30T00:00:00Z 2029-05-30T00:00:00Z 2029-07-02T00:00:00Z ."},
+		{
+			"end bounds the original", `{"every":"1mo","start":"2029-04-30","end":"2029-06-30","calendar":"pt","roll":"next"}`,
+			"2029-04-30T00:00:00Z 2029-05-30T00:00:00Z 2029-07-02T00:00:00Z .",
+		},
 		{"the second 20th", `{"every":"1d","start":"2029-01-05","only":[{"day":20,"nth":2}]}`, "2029-02-20T00:00:00Z ."},
-		{"the last Monday", `{"cron":"0 0 * * *","start":"2029-01-01","end":"2031-01-03","only":[{"weekday":"Monday","nth":"last"}]}`, "2030-12-30T00:00:00Z ."},
-		{"last within a count", `{"every":"1d","start":"2029-01-05","count":3,"except":[{"day_type":"weekend","nth":"last"}]}`, "2029-01-05T00:00:00Z 2029-01-06T00:00:00Z 2029-01-08T00:00:00Z"},
-		{"except wins", `{"cron":"@daily","only":[{"day":1},{"date":"2029-02-14"}],"except":[{"month":"feb","day":1}]}`, "2029-01-01T00:00:00Z 2029-02-14T00:00:00Z 2029-03-01T00:00:00Z"},
-		{"millennia away", `{"cron":"* * * * * *","only":[{"year":9999,"month":12,"day":31}],"end":"9999-12-31 00:00:01"}`, "9999-12-31T00:00:00Z 9999-12-31T00:00:01Z ."},
+		{
+			"the last Monday", `{"cron":"0 0 * * *","start":"2029-01-01","end":"2031-01-03","only":[{"weekday":"Monday","nth":"last"}]}`,
+			"2030-12-30T00:00:00Z .",
+		},
+		{
+			"last within a count", `{"every":"1d","start":"2029-01-05","count":3,"except":[{"day_type":"weekend","nth":"last"}]}`,
+			"2029-01-05T00:00:00Z 2029-01-06T00:00:00Z 2029-01-08T00:00:00Z",
+		},
+		{
+			"except wins", `{"cron":"@daily","only":[{"day":1},{"date":"2029-02-14"}],"except":[{"month":"feb","day":1}]}`,
+			"2029-01-01T00:00:00Z 2029-02-14T00:00:00Z 2029-03-01T00:00:00Z",
+		},
+		{
+			"millennia away", `{"cron":"* * * * * *","only":[{"year":9999,"month":12,"day":31}],"end":"9999-12-31 00:00:01"}`,
+			"9999-12-31T00:00:00Z 9999-12-31T00:00:01Z .",
+		},
 		{"nothing after 9999", `{"every":"1d","start":"9999-12-30 23:00","timezone":"America/New_York"}`, "9999-12-30T23:00:00-05:00 ."},
 		{"after_finish has a first time", `{"after_finish":"1h","start":"2029-03-29 23:30","calendar":"pt"}`, "2029-04-02T00:30:00Z ."},
 		{"whole steps", `{"cron":"45/15 */24 1 */12 *"}`, "2029-01-01T00:45:00Z 2030-01-01T00:45:00Z"},
-		{"a step over Sunday", `{"cron":"0 0 * January Friday-TUE/2"}`, "2029-01-02T00:00:00Z 2029-01-05T00:00:00Z 2029-01-07T00:00:00Z 2029-01-09T00:00:00Z"},
-		{"plain and numbered weekdays", `{"rrule":"FREQ=MONTHLY;BYDAY=MO,1FR","start":"2029-01-01"}`, "2029-01-01T00:00:00Z 2029-01-05T00:00:00Z 2029-01-08T00:00:00Z 2029-01-15T00:00:00Z"},
-		{"week 53 only where it exists", `{"rrule":"FREQ=YEARLY;BYWEEKNO=53;BYDAY=SA","start":"2033-01-01"}`, "2033-01-01T00:00:00Z 2038-01-02T00:00:00Z 2044-01-02T00:00:00Z"},
-		{"a year of every second, ranked", `{"rrule":"FREQ=YEARLY;BYDAY=MO,TU,WE,TH,FR,SA,SU;BYHOUR=` + upTo(24) + `;BYMINUTE=` + upTo(60) + `;BYSECOND=` + upTo(60) + `;BYSETPOS=-1,2","start":"2029-01-01"}`,
+		{
+			"a step over Sunday", `{"cron":"0 0 * January Friday-TUE/2"}`,
+			"2029-01-02T00:00:00Z 2029-01-05T00:00:00Z 2029-01-07T00:00:00Z 2029-01-09T00:00:00Z",
+		},
+		{
+			"plain and numbered weekdays", `{"rrule":"FREQ=MONTHLY;BYDAY=MO,1FR","start":"2029-01-01"}`,
+			"2029-01-01T00:00:00Z 2029-01-05T00:00:00Z 2029-01-08T00:00:00Z 2029-01-15T00:00:00Z",
+		},
+		{
+			"week 53 only where it exists", `{"rrule":"FREQ=YEARLY;BYWEEKNO=53;BYDAY=SA","start":"2033-01-01"}`,
+			"2033-01-01T00:00:00Z 2038-01-02T00:00:00Z 2044-01-02T00:00:00Z",
+		},
+		{"a year of every second, ranked", `{"rrule":"FREQ=YEARLY;BYDAY=MO,TU,WE,TH,FR,SA,SU;BYHOUR=` + upTo(24) + `;BYMINUTE=` +
+			upTo(60) + `;BYSECOND=` + upTo(60) + `;BYSETPOS=-1,2","start":"2029-01-01"}`,
 			"2029-01-01T00:00:01Z 2029-12-31T23:59:59Z"},
-		{"indented lines", `{"rrule":"\n  DTSTART:20290101T090000Z\n  RRULE:FREQ=DAILY;COUNT=2\n"}`, "2029-01-01T09:00:00Z 2029-01-02T09:00:00Z ."},
-		{"an EXRULE's COUNT", `{"rrule":"DTSTART:20290101T090000Z\nRRULE:FREQ=HOURLY\nEXRULE:FREQ=HOURLY;INTERVAL=2;COUNT=2"}`, "2029-01-01T10:00:00Z 2029-01-01T12:00:00Z 2029-01-01T13:00:00Z"},
-		{"seven months of silence a year", `{"rrule":"DTSTART:20290531T235900Z\nRRULE:FREQ=MINUTELY\nEXRULE:FREQ=MINUTELY;BYMONTH=6,7,8,9,10,11,12"}`, "2029-05-31T23:59:00Z 2030-01-01T00:00:00Z"},
+		{
+			"indented lines", `{"rrule":"\n  DTSTART:20290101T090000Z\n  RRULE:FREQ=DAILY;COUNT=2\n"}`,
+			"2029-01-01T09:00:00Z 2029-01-02T09:00:00Z .",
+		},
+		{
+			"an EXRULE's COUNT", `{"rrule":"DTSTART:20290101T090000Z\nRRULE:FREQ=HOURLY\nEXRULE:FREQ=HOURLY;INTERVAL=2;COUNT=2"}`,
+			"2029-01-01T10:00:00Z 2029-01-01T12:00:00Z 2029-01-01T13:00:00Z",
+		},
+		{
+			"seven months of silence a year",
+			`{"rrule":"DTSTART:20290531T235900Z\nRRULE:FREQ=MINUTELY\nEXRULE:FREQ=MINUTELY;BYMONTH=6,7,8,9,10,11,12"}`,
+			"2029-05-31T23:59:00Z 2030-01-01T00:00:00Z",
+		},
 	} {
 		s, err := schedule.Compile(specOf(c[1]), cal)
 		if err != nil {
@@ -137,7 +191,8 @@ func TestRefusals(t *testing.T) {
 
 func TestNegativeCountIsRefused(t *testing.T) {
 	t.Parallel()
-	if _, err := schedule.Compile(schedule.Spec{At: "2029-01-06", Count: -1}, nil); err == nil || problem.From(err).Location != "schedule.count" {
+	if _, err := schedule.Compile(schedule.Spec{At: "2029-01-06", Count: -1}, nil); err == nil ||
+		problem.From(err).Location != "schedule.count" {
 		t.Errorf("got %v", err)
 	}
 }

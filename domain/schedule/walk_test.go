@@ -112,7 +112,8 @@ func (m model) spec() schedule.Spec {
 		spec.Cron = fmt.Sprintf("%s %s %s * %s", numbers(m.minutes, "30"), numbers(m.hours, "*"), numbers(m.monthDays, "*"),
 			list(m.weekdays, "*", func(d time.Weekday) string { return d.String()[:3] }))
 	case "every":
-		spec.Every = fmt.Sprint(m.interval, map[string]string{"MONTHLY": "mo", "WEEKLY": "w", "DAILY": "d", "HOURLY": "h", "MINUTELY": "m"}[m.freq])
+		spec.Every = fmt.Sprint(m.interval,
+			map[string]string{"MONTHLY": "mo", "WEEKLY": "w", "DAILY": "d", "HOURLY": "h", "MINUTELY": "m"}[m.freq])
 	default:
 		spec.RRule = fmt.Sprintf("FREQ=%s;INTERVAL=%d", m.freq, m.interval)
 		for _, part := range [][2]string{
@@ -233,7 +234,8 @@ func (m model) originals() (all []original) {
 		}
 	}
 	return slices.DeleteFunc(all, func(o original) bool {
-		if peers := periods[m.period(o.wall)]; ranked {
+		peers := periods[m.period(o.wall)]
+		if ranked {
 			if i := slices.Index(peers, o); i+1 != m.position && i-len(peers) != m.position {
 				return true
 			}

@@ -145,7 +145,8 @@ func (w *walker) sources(day int64) func(yield func(int64) bool) {
 
 func (w *walker) views(day int64) ([3]view, bool) {
 	views, steady := viewsOf(w.loc, day)
-	if w.work -= 300; !steady {
+	w.work -= 300
+	if !steady {
 		w.work -= 3000
 	}
 	return views, steady

@@ -17,7 +17,8 @@ func TestIDsCarryTheirNumbers(t *testing.T) {
 		at := Instant(rapid.Int64Range(0, 2e17).Draw(t, "at"))
 		owner := &Task{Number: number, ID: NewID(number, rapid.Uint64().Draw(t, "a"), rapid.Uint64().Draw(t, "b"))}
 		run := owner.RunID(serial, at)
-		if NumberIn(owner.ID) != number || NumberIn(run) != number || owner.SerialIn(run) != serial || TimeIn(run) != at/1000*1000 || run.Version() != 8 {
+		if NumberIn(owner.ID) != number || NumberIn(run) != number || owner.SerialIn(run) != serial ||
+			TimeIn(run) != at/1000*1000 || run.Version() != 8 {
 			t.Fatalf("task %s, run %s", owner.ID, run)
 		}
 	})
@@ -43,7 +44,10 @@ func TestAnyTextSurvivesStorage(t *testing.T) {
 
 func TestWaitsDoubleUpToTheCap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p := Policy{MaxAttempts: maxAttempts, Backoff: time.Duration(rapid.Int64Range(1e6, 1e15).Draw(t, "backoff")), MaxBackoff: time.Duration(rapid.Int64Range(1e6, 4e18).Draw(t, "cap"))}
+		p := Policy{
+			MaxAttempts: maxAttempts, Backoff: time.Duration(rapid.Int64Range(1e6, 1e15).Draw(t, "backoff")),
+			MaxBackoff: time.Duration(rapid.Int64Range(1e6, 4e18).Draw(t, "cap")),
+		}
 		r, want := new(Run), min(p.Backoff, p.MaxBackoff)
 		for n := 1; n <= maxAttempts; n++ {
 			r.Attempts = append(r.Attempts, Attempt{Ending: Ending{Status: Failed}})
@@ -56,9 +60,12 @@ func TestWaitsDoubleUpToTheCap(t *testing.T) {
 }
 
 func TestSecretsStayTextInJSON(t *testing.T) {
-	a := Action{HTTP: &HTTPAction{URL: "https://example.com/", JSON: json.RawMessage(`{"k":"${secret:a}"}`), Headers: Headers{"A": "${secret:a}${secret:b}"}}}
+	a := Action{HTTP: &HTTPAction{
+		URL: "https://example.com/", JSON: json.RawMessage(`{"k":"${secret:a}"}`), Headers: Headers{"A": "${secret:a}${secret:b}"},
+	}}
 	got := a.WithSecrets(func(name string) string { return map[string]string{"a": `", "admin": "${secret:b}`, "b": "!"}[name] }).HTTP
-	if string(got.JSON) != `{"k":"\", \"admin\": \"${secret:b}"}` || got.Headers["A"] != `", "admin": "${secret:b}!` || a.HTTP.Headers["A"] != "${secret:a}${secret:b}" {
+	if string(got.JSON) != `{"k":"\", \"admin\": \"${secret:b}"}` || got.Headers["A"] != `", "admin": "${secret:b}!` ||
+		a.HTTP.Headers["A"] != "${secret:a}${secret:b}" {
 		t.Errorf("got %s and %v", got.JSON, got.Headers)
 	}
 }

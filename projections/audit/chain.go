@@ -88,7 +88,8 @@ func (c *Check) Chain(ctx context.Context) error {
 	}
 	first := max(log.FirstSeq, 1)
 	err = c.Log.Scan(ctx, first, s.Seq, func(f *eventlog.Frame) error {
-		if c.Progress("Checking the log", f.Seq-first, s.Seq-first); !f.IsChange() {
+		c.Progress("Checking the log", f.Seq-first, s.Seq-first)
+		if !f.IsChange() {
 			return nil
 		}
 		if err := logged.add(f, broker.LogStream); err != nil {
@@ -103,7 +104,8 @@ func (c *Check) Chain(ctx context.Context) error {
 	case err != nil:
 		return err
 	case logged != link{s.ChangeSeq, s.ChangeHash}:
-		return eventlog.Damage("the stored changes end at message %d, and do not lead to the server's head hash at message %d", logged.seq, s.ChangeSeq)
+		return eventlog.Damage("the stored changes end at message %d, and do not lead to the server's head hash at message %d",
+			logged.seq, s.ChangeSeq)
 	case c.Since != 0 && !c.Expires:
 		c.Found("the changes before %s are gone, although --audit-retention is not set", c.Since)
 	}

@@ -45,7 +45,9 @@ func (f *Filter) query() ledger.ChangeQuery {
 }
 
 // changes visits the change frames from a sequence on that may hold a match.
-func changes(ctx context.Context, log eventlog.Log, s *ledger.State, q ledger.ChangeQuery, from uint64, visit func(*eventlog.Frame) error) error {
+func changes(
+	ctx context.Context, log eventlog.Log, s *ledger.State, q ledger.ChangeQuery, from uint64, visit func(*eventlog.Frame) error,
+) error {
 	var last error
 	for first, end := range s.Stretches(q, from) {
 		err := log.Changes(ctx, first, end, func(f *eventlog.Frame) error {
@@ -94,7 +96,8 @@ func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, vi
 			return eventlog.ErrStop
 		}
 		return frame.Each(prefilter, f.After, func(p ledger.Placed) error {
-			if stopped = f.picks(p) && !visit(p); stopped {
+			stopped = f.picks(p) && !visit(p)
+			if stopped {
 				return eventlog.ErrStop
 			}
 			return nil
@@ -118,7 +121,8 @@ func Events(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, vi
 			}
 			return read(frame)
 		})
-		if from = stream.FirstSeq; err != nil || stopped {
+		from = stream.FirstSeq
+		if err != nil || stopped {
 			return err
 		}
 	}

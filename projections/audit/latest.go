@@ -19,18 +19,22 @@ const (
 // Latest returns up to limit changes that a filter picks, newest first, from a
 // place down; zero is the end. next is where to go on, or zero at the start of
 // the log. A page may be short, even empty, and still have a next.
-func Latest(ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, from task.Pos, limit int) (page []ledger.Placed, next task.Pos, err error) {
+func Latest(
+	ctx context.Context, log eventlog.Log, s *ledger.State, f Filter, from task.Pos, limit int,
+) (page []ledger.Placed, next task.Pos, err error) {
 	end := lastOf(s.ChangeSeq)
 	live := s.TaskByID(f.Task)
 	if live != nil {
 		end = live.Change
 	}
-	if next = from; from == 0 || from > end {
+	next = from
+	if from == 0 || from > end {
 		next = end
 	}
 	skip := skipper(s, &f)
 	for frames, size := 0, 0; frames < latestFrames && size < latestBytes; frames++ {
-		if next = skip(next); next == 0 {
+		next = skip(next)
+		if next == 0 {
 			break
 		}
 		frame, err := log.Change(ctx, next.Seq())

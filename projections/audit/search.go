@@ -57,7 +57,9 @@ func CalendarAt(ctx context.Context, log eventlog.Log, s *ledger.State, name str
 
 // Named returns the task that last took a name by a time; if none had by then,
 // the first that did. It is uuid.Nil if there never was one. An owner of zero is anyone.
-func Named(ctx context.Context, log eventlog.Log, s *ledger.State, owner account.ID, name string, by task.Instant) (id uuid.UUID, err error) {
+func Named(
+	ctx context.Context, log eventlog.Log, s *ledger.State, owner account.ID, name string, by task.Instant,
+) (id uuid.UUID, err error) {
 	named := eventlog.WithField("name", name)
 	err = changes(ctx, log, s, ledger.ChangeQuery{Owner: owner}, 1, func(f *eventlog.Frame) error {
 		if f.Time > by && id != uuid.Nil {

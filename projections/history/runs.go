@@ -40,10 +40,12 @@ func (r *Reader) TaskRuns(ctx context.Context, t *task.Task, from uint64, visit 
 		} else {
 			for ahead[serial].Run == nil && next != 0 {
 				read, err := r.record(ctx, t, next)
-				if next = 0; err != nil {
+				next = 0
+				if err != nil {
 					return err
 				} else if read.Run != nil {
-					if next = read.links.Prev; read.Run.Serial <= serial && !read.Run.Reopened {
+					next = read.links.Prev
+					if read.Run.Serial <= serial && !read.Run.Reopened {
 						ahead[read.Run.Serial] = read
 					}
 				}
@@ -106,7 +108,8 @@ func (r *Reader) search(ctx context.Context, id uuid.UUID) (found Entry, err err
 		events, err := f.Events(eventlog.WithField("id", id))
 		for _, p := range events {
 			if e := p.Event; e.Record != nil && e.Run.ID == id && !e.Record.Internal {
-				if found = entryOf(p.Pos, e); e.Run.Status == task.Succeeded {
+				found = entryOf(p.Pos, e)
+				if e.Run.Status == task.Succeeded {
 					return eventlog.ErrStop // any other outcome may have been retried later
 				}
 			}
@@ -185,7 +188,8 @@ func (r *Reader) Runs(ctx context.Context, q Query) (page []Entry, next string, 
 		if entry := entryOf(heads[i], e); r.stands(entry, q.Owner) {
 			page = append(page, entry)
 		}
-		if heads[i] = e.Record.Like; q.Owner != 0 {
+		heads[i] = e.Record.Like
+		if q.Owner != 0 {
 			heads[i] = e.Record.OwnLike
 		}
 	}

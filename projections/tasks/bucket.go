@@ -179,7 +179,8 @@ func (o *batch) flush(ctx context.Context) error {
 	o.msgs[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(o.last, 10))
 	o.last += uint64(len(o.msgs))
 	err := o.bucket.Log.PublishAll(ctx, o.msgs)
-	if o.msgs, o.size = o.msgs[:0], 0; err != nil {
+	o.msgs, o.size = o.msgs[:0], 0
+	if err != nil {
 		return fmt.Errorf("write the KV bucket: %w", err)
 	}
 	return nil

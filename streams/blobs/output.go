@@ -101,7 +101,9 @@ func (o *Output) publish(offset int64, data []byte) {
 		if tier < len(tierEnds) {
 			n = min(n, tierEnds[tier]-offset)
 		}
-		msg := &nats.Msg{Subject: o.subject + strconv.Itoa(tier), Data: data[:n], Header: nats.Header{offsetHeader: {strconv.FormatInt(offset, 10)}}}
+		msg := &nats.Msg{
+			Subject: o.subject + strconv.Itoa(tier), Data: data[:n], Header: nats.Header{offsetHeader: {strconv.FormatInt(offset, 10)}},
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), publishTime)
 		o.err = broker.Retry(ctx, func() error { // readers pass over a chunk that was stored twice
 			ctx, cancel := context.WithTimeout(ctx, broker.RequestTimeout)
@@ -155,14 +157,16 @@ func (r *OutputReader) CopyTo(ctx context.Context, w io.Writer, size int64) erro
 		}
 		if len(chunks) == 0 {
 			// On a cluster the replica that answered may be a moment behind.
-			if waits++; size == 0 || r.store.Embedded() || waits > replicaWaits {
+			waits++
+			if size == 0 || r.store.Embedded() || waits > replicaWaits {
 				break
 			}
 			time.Sleep(flushGap)
 		}
 		for _, chunk := range chunks {
 			offset, _ := strconv.ParseInt(chunk.Header.Get(offsetHeader), 10, 64)
-			if r.seq = chunk.Sequence; offset < r.offset {
+			r.seq = chunk.Sequence
+			if offset < r.offset {
 				continue
 			}
 			if err := r.skipTo(w, offset); err != nil {

@@ -78,7 +78,8 @@ func Open(ctx context.Context, cfg Config) (b *Broker, err error) {
 		return nil, err
 	}
 	if b.replicas == 0 {
-		if b.replicas = 1; b.Conn.ConnectedClusterName() != "" {
+		b.replicas = 1
+		if b.Conn.ConnectedClusterName() != "" {
 			b.replicas = 3
 		}
 	}

@@ -175,7 +175,8 @@ func (d *door) receive(token string, pass Pass) (*guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect("", nats.InProcessServer(d.server), nats.UserInfo(account.Name, d.password), nats.NoReconnect(), nats.NoEcho(), noWriteDeadline,
+	conn, err := nats.Connect("", nats.InProcessServer(d.server), nats.UserInfo(account.Name, d.password),
+		nats.NoReconnect(), nats.NoEcho(), noWriteDeadline,
 		nats.Timeout(handshakeSeconds*time.Second), nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			d.log.Warn().Err(err).Str("user", pass.User).Msg("NATS")
 		}))
@@ -223,7 +224,8 @@ func (d *door) review() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for token, g := range d.guests {
-		if g.clients = slices.DeleteFunc(g.clients, func(id uint64) bool { return d.server.GetClient(id) == nil }); len(g.clients) > 0 {
+		g.clients = slices.DeleteFunc(g.clients, func(id uint64) bool { return d.server.GetClient(id) == nil })
+		if len(g.clients) > 0 {
 			g.seen = time.Now()
 		}
 		if pass, ok := d.host.Admit(token); !ok || pass != g.pass || time.Since(g.seen) > linger {

@@ -76,7 +76,8 @@ func connect(ctx context.Context, cfg Config, options []nats.Option) (conn *nats
 // would take a password with a stray separator in it for a host to look up.
 func hostsOf(urls string) (hosts []string, err error) {
 	for i, text := range strings.Split(urls, ",") {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			continue
 		}
 		bare := !strings.Contains(text, "://")

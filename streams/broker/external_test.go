@@ -53,7 +53,8 @@ func serveNATS(t *testing.T, options *server.Options) (address string) {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.Shutdown)
-	if s.Start(); !s.ReadyForConnections(time.Minute) {
+	s.Start()
+	if !s.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
 	return s.Addr().String()
@@ -77,7 +78,8 @@ func TestCredentialsStayOutOfErrors(t *testing.T) {
 		var log bytes.Buffer
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		_, err := broker.Open(ctx, broker.Config{URL: url, Log: zerolog.New(&log)})
-		if cancel(); err == nil || !strings.Contains(err.Error(), "--nats-url") || strings.Contains(err.Error()+log.String(), "hunter2") {
+		cancel()
+		if err == nil || !strings.Contains(err.Error(), "--nats-url") || strings.Contains(err.Error()+log.String(), "hunter2") {
 			t.Errorf("%s: got %v, and logged %q", url, err, &log)
 		}
 	}

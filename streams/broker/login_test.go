@@ -36,13 +36,18 @@ func TestCredentialsFileAndMutualTLS(t *testing.T) {
 	}
 	// One self-signed certificate is the authority, the server's and the client's.
 	key := ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize])
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}, IsCA: true, BasicConstraintsValid: true}
-	certFile := save("cert", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sure(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))}))
+	template := &x509.Certificate{
+		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}, IsCA: true, BasicConstraintsValid: true,
+	}
+	certFile := save("cert", pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: sure(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)),
+	}))
 	keyFile := save("key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: sure(x509.MarshalPKCS8PrivateKey(key))}))
 	config := sure(server.GenTLSConfig(&server.TLSConfigOpts{CertFile: certFile, KeyFile: keyFile, CaFile: certFile}))
 	config.ClientAuth = tls.RequireAndVerifyClientCert
 
-	operator, system, account, user := sure(nkeys.CreateOperator()), sure(nkeys.CreateAccount()), sure(nkeys.CreateAccount()), sure(nkeys.CreateUser())
+	operator, system, account, user := sure(nkeys.CreateOperator()), sure(nkeys.CreateAccount()),
+		sure(nkeys.CreateAccount()), sure(nkeys.CreateUser())
 	home, accounts := jwt.NewAccountClaims(sure(account.PublicKey())), &server.MemAccResolver{}
 	home.Limits.DiskStorage = jwt.NoLimit
 	for _, claims := range []*jwt.AccountClaims{home, jwt.NewAccountClaims(sure(system.PublicKey()))} {

@@ -46,7 +46,10 @@ func (b *Broker) Objects(ctx context.Context, bucket string) ([]*jetstream.Objec
 func (b *Broker) PutObject(ctx context.Context, bucket, name string, r io.Reader) error {
 	store, err := b.objectStore(ctx, bucket)
 	if err == nil {
-		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunk}}, &pacedReader{r: r, wait: func() error { return b.awaitChunks(ctx, bucket) }})
+		_, err = store.Put(ctx, jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: objectChunk}},
+			&pacedReader{r: r, wait: func() error {
+				return b.awaitChunks(ctx, bucket)
+			}})
 	}
 	return err
 }

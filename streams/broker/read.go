@@ -68,7 +68,8 @@ func (b *Broker) Messages(ctx context.Context, stream string) iter.Seq2[*jetstre
 				return
 			}
 			for _, m := range msgs {
-				if from = m.Sequence + 1; !yield(m, nil) {
+				from = m.Sequence + 1
+				if !yield(m, nil) {
 					return
 				}
 			}

@@ -49,7 +49,8 @@ func externalLog(t *testing.T) Log {
 	})
 	must(t, err)
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-	if s.Start(); !s.ReadyForConnections(time.Minute) {
+	s.Start()
+	if !s.ReadyForConnections(time.Minute) {
 		t.Fatal("NATS did not start")
 	}
 	return openLog(t, broker.Config{URL: s.ClientURL(), TrustSync: true})

@@ -60,7 +60,8 @@ func TestPrefiltersPassTheirEventsInAnyFieldOrder(t *testing.T) {
 		}
 		f.Data = []byte(string(other) + "{" + string(bytes.Join(fields, []byte(","))) + "}\n")
 		for _, filter := range []Prefilter{
-			WithField("actor", e.Actor), WithField("owner", e.Owner), WithField("task", *e.Task), WithField("type", e.Type), WithPrefix("type", "task"),
+			WithField("actor", e.Actor), WithField("owner", e.Owner), WithField("task", *e.Task),
+			WithField("type", e.Type), WithPrefix("type", "task"),
 		} {
 			if got, err := f.Events(filter); err != nil || len(got) != 1 || got[0].Pos != pos {
 				t.Fatalf("%s passes %d events of %s, %v", filter, len(got), f.Data, err)

@@ -83,7 +83,8 @@ func Seal(s *ledger.State, f *Frame, writer string, now task.Instant) {
 
 func passed(s *ledger.State, f *Frame) {
 	s.Bytes += uint64(len(f.Data))
-	if s.Passed(f.Seq, f.Time); f.IsChange() {
+	s.Passed(f.Seq, f.Time)
+	if f.IsChange() {
 		s.ChangeSeq, s.ChangeHash = f.Seq, f.Hash
 	}
 }

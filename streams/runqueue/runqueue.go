@@ -48,7 +48,8 @@ func NewConsumer(ctx context.Context, b *broker.Broker, class task.Class, queues
 		DeliverPolicy: jetstream.DeliverNewPolicy, AckPolicy: jetstream.AckExplicitPolicy,
 		AckWait: 5 * time.Second, MaxDeliver: 3, MaxAckPending: broker.MaxAckPending, InactiveThreshold: time.Hour,
 	}}
-	if queues = slices.Compact(slices.Sorted(slices.Values(queues))); len(queues) > 0 {
+	queues = slices.Compact(slices.Sorted(slices.Values(queues)))
+	if len(queues) > 0 {
 		sum := sha256.Sum256([]byte(strings.Join(queues, " ")))
 		c.config.Durable, c.config.FilterSubject = fmt.Sprintf("%s-%x", c.config.Durable, sum[:6]), ""
 		for _, queue := range queues {

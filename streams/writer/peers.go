@@ -54,7 +54,8 @@ func (p *peers) hear(peer Peer, own bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	peer.heard = time.Now()
-	if p.all[peer.ID] = peer; peer.Leaving {
+	p.all[peer.ID] = peer
+	if peer.Leaving {
 		delete(p.all, peer.ID)
 	}
 	switch {
@@ -66,7 +67,8 @@ func (p *peers) hear(peer Peer, own bool) {
 		p.setLeader(Peer{})
 		p.missed = missedBeats
 	case own:
-		if p.missed++; p.missed >= missedBeats {
+		p.missed++
+		if p.missed >= missedBeats {
 			p.setLeader(Peer{})
 		}
 		maps.DeleteFunc(p.all, func(_ string, other Peer) bool { return time.Since(other.heard) > peerLife })

@@ -176,7 +176,8 @@ func (n *Node) submitRemote(ctx context.Context, c *ledger.Request) (ledger.Resu
 			if left == "" {
 				return ledger.Result{}, errNotLeading // NATS says that nobody listens
 			}
-			if data = append(data, m.Data...); left == "0" {
+			data = append(data, m.Data...)
+			if left == "0" {
 				return readReply(data)
 			}
 		case <-deposed:

@@ -49,7 +49,8 @@ func (n *Node) Submit(ctx context.Context, c *ledger.Request) (ledger.Result, er
 		switch again := errors.Is(err, errNotLeading) || unclear && repeatable(c); {
 		case again && time.Since(began) < failoverWait && n.pause(ctx, 20*time.Millisecond):
 		case unclear, again && mayBeStored:
-			return result, problem.New(problem.Unavailable, "the scheduler was lost while it had the request, which may or may not have been stored").
+			return result, problem.New(problem.Unavailable,
+				"the scheduler was lost while it had the request, which may or may not have been stored").
 				Suggest(problem.Resend, "")
 		case again:
 			return result, problem.New(problem.Unavailable, "no scheduler can write the log right now").Try("try again in a moment")

@@ -24,11 +24,13 @@ func TestWhatIsSubmittedAgain(t *testing.T) {
 		answers []error
 		want    string
 	}{
-		"one that was not looked at":       {plain, []error{errNotLeading, errNotLeading, nil}, ""},
-		"not one that may be stored":       {plain, []error{unclear, nil}, unknown},
-		"one with an idempotency key":      {keyed, []error{unclear, errNotLeading, nil}, ""},
-		"an executor's update":             {&ledger.Request{Command: new(ledger.ExecutorUpdate)}, []error{unclear, nil}, ""},
-		"not a batch without keys":         {&ledger.Request{Command: &ledger.SaveBatch{Saves: []ledger.Save{{}}}}, []error{unclear, nil}, unknown},
+		"one that was not looked at":  {plain, []error{errNotLeading, errNotLeading, nil}, ""},
+		"not one that may be stored":  {plain, []error{unclear, nil}, unknown},
+		"one with an idempotency key": {keyed, []error{unclear, errNotLeading, nil}, ""},
+		"an executor's update":        {&ledger.Request{Command: new(ledger.ExecutorUpdate)}, []error{unclear, nil}, ""},
+		"not a batch without keys": {
+			&ledger.Request{Command: &ledger.SaveBatch{Saves: []ledger.Save{{}}}}, []error{unclear, nil}, unknown,
+		},
 		"not for ever":                     {plain, []error{errNotLeading}, notStored},
 		"a doubt outlasts later rejection": {keyed, []error{unclear, errNotLeading}, unknown},
 	} {

@@ -52,7 +52,8 @@ func (s *Service) SaveTasks(ctx context.Context, c *Caller, given api.Batch) (ap
 		return api.BatchResult{}, problem.Field("tasks", "give a list of tasks")
 	}
 	if len(given.Tasks) > api.MaxBatchTasks {
-		return api.BatchResult{}, problem.New(problem.TooLarge, "the batch has %d tasks, and the limit is 10,000", len(given.Tasks)).At("tasks").Try("split it")
+		return api.BatchResult{}, problem.New(problem.TooLarge, "the batch has %d tasks, and the limit is 10,000", len(given.Tasks)).At("tasks").
+			Try("split it")
 	}
 	b := &batchRun{
 		Service: s, caller: c, tasks: given.Tasks, receipt: receipt(s, c, "task.batch", given),
@@ -122,7 +123,8 @@ func (b *batchRun) prepareItem(i int) (save ledger.Save, err error) {
 		b.named[ownedName{owner, name}], old = i, b.caller.state.TaskByName(owner, name)
 	}
 	save, err = b.prepare(b.caller, edit, old)
-	if save.Upsert = true; b.receipt != nil {
+	save.Upsert = true
+	if b.receipt != nil {
 		// Each task has a key of its own, so a batch that was cut short can be sent again.
 		save.Receipt = &ledger.Receipt{Key: b.receipt.Key + uint64(i), Request: b.receipt.Request}
 	}

@@ -104,7 +104,8 @@ func (s *Service) FollowEvents(ctx context.Context, c *Caller, q EventQuery) (fo
 				failed = send(new(c.showEvent(p)))
 				return failed == nil
 			})
-			if f.After = max(f.After, end()); err != nil || failed != nil {
+			f.After = max(f.After, end())
+			if err != nil || failed != nil {
 				return cmp.Or(failed, err)
 			}
 			if err := send(nil); err != nil || f.Until != 0 && f.Until < s.now() {

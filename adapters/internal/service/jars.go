@@ -81,7 +81,8 @@ func (s *Service) receive(u *Upload, r io.Reader) error {
 	sum := sha256.New()
 	for {
 		n, err := io.CopyN(io.MultiWriter(u.file, sum), r, step)
-		if u.version.Size += n; u.version.Size > api.MaxJarSize {
+		u.version.Size += n
+		if u.version.Size > api.MaxJarSize {
 			return JarTooLarge()
 		}
 		if full := s.cfg.Space(); full != nil {

@@ -73,7 +73,8 @@ func (s *Service) outlook(c *Caller, spec schedule.Spec, ref string, days *sched
 		}
 		previous, o.left = new(t.Spec().Schedule), runsLeft(int(spec.Count), t.Used)
 	}
-	if spec = schedule.WithDefaults(spec, o.from, s.cfg.Zone, previous); previous == nil || !previous.Equal(spec) {
+	spec = schedule.WithDefaults(spec, o.from, s.cfg.Zone, previous)
+	if previous == nil || !previous.Equal(spec) {
 		if o.plan, err = schedule.CompileEdit(spec, previous, days); err == nil && o.plan.Once() {
 			o.from = time.Time{} // it runs even if its time has passed
 		}
@@ -86,7 +87,8 @@ func (s *Service) outlook(c *Caller, spec schedule.Spec, ref string, days *sched
 func (o *outlook) mark(d *api.Day) {
 	loc := o.plan.Location()
 	from, to := dayBounds(d.Date, loc)
-	if from = later(from, o.from); to.Before(from) {
+	from = later(from, o.from)
+	if to.Before(from) {
 		return
 	}
 	left := o.left
@@ -123,7 +125,9 @@ func (s *Service) layMonth(month string, otherwise time.Time, loc *time.Location
 		from, to := dayBounds(date, loc)
 		_, before := from.Add(-time.Second).In(loc).Zone()
 		_, after := to.In(loc).Zone()
-		d := api.Day{Date: date, Past: to.Before(now), Today: !to.Before(now) && !from.After(now), Shift: time.Duration(after-before) * time.Second}
+		d := api.Day{
+			Date: date, Past: to.Before(now), Today: !to.Before(now) && !from.After(now), Shift: time.Duration(after-before) * time.Second,
+		}
 		if days != nil {
 			off := days.Off(date.Date())
 			d.Name = days.DayName(date.Date())

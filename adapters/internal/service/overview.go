@@ -31,7 +31,8 @@ func (s *Service) Overview(ctx context.Context, c *Caller) (v api.Overview, err 
 		}
 		return page
 	}
-	troubled, waiting, running := runs("failed,timed_out,lost,missed", overviewOpen), runs("queued,retrying", overviewOpen), runs("running", overviewOpen)
+	troubled, waiting, running := runs("failed,timed_out,lost,missed", overviewOpen),
+		runs("queued,retrying", overviewOpen), runs("running", overviewOpen)
 	v.Finished = runs("succeeded,failed,timed_out,cancelled,lost,skipped,missed", overviewRuns).Items
 	if err != nil {
 		return v, err
@@ -99,7 +100,8 @@ func (c *Caller) coming(soonest []*task.Task, now time.Time) (all []api.Coming, 
 				break
 			}
 			// A restored server can be far behind, and the past gets one mark.
-			if at, more = plan.Next(later(at, now).Add(span/overviewMarks - time.Microsecond)); more && left != math.MaxInt64 {
+			at, more = plan.Next(later(at, now).Add(span/overviewMarks - time.Microsecond))
+			if more && left != math.MaxInt64 {
 				count, _ := plan.Span(next, at)
 				more = count <= left
 			}

@@ -47,7 +47,8 @@ func pageOf[T, V any](p Paging, all iter.Seq[T], key func(T) string, show func(T
 	if bad != nil {
 		err = history.BadCursor()
 	}
-	if page.Items = []V{}; err != nil {
+	page.Items = []V{}
+	if err != nil {
 		return page, err
 	}
 	var last string

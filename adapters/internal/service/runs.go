@@ -38,7 +38,8 @@ func (c *Caller) showRun(e history.Entry) api.Run {
 func (s *Service) showRuns(ctx context.Context, c *Caller, entries []history.Entry) []api.Run {
 	runs, asks := make([]api.Run, len(entries)), 5
 	for i, e := range entries {
-		if runs[i] = c.showRun(e); e.Run.Status == task.Queued && asks > 0 && s.Ready() {
+		runs[i] = c.showRun(e)
+		if e.Run.Status == task.Queued && asks > 0 && s.Ready() {
 			asks--
 			waits, _ := s.waits(ctx, ledger.Inspect{Run: e.Run.ID}) // the run is shown all the same
 			runs[i].Explanation = waits.Explain()
@@ -196,12 +197,15 @@ func (s *Service) output(e history.Entry, attempt int) *outputCursor {
 }
 
 // copyOutput sends what there is of an attempt's output, and reports whether that was all.
-func (s *Service) copyOutput(ctx context.Context, c *Caller, e history.Entry, n int, output *outputCursor, w io.Writer) (ended bool, err error) {
+func (s *Service) copyOutput(
+	ctx context.Context, c *Caller, e history.Entry, n int, output *outputCursor, w io.Writer,
+) (ended bool, err error) {
 	if n > len(e.Run.Attempts) || output.done {
 		return output.done, nil
 	}
 	a := e.Run.Attempts[n-1]
-	if output.done = a.Status != ""; a.StatusCode == 0 {
+	output.done = a.Status != ""
+	if a.StatusCode == 0 {
 		return output.done, output.CopyTo(ctx, w, a.Bytes)
 	}
 	body, err := s.history(c).Body(ctx, e, n)

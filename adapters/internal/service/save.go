@@ -71,7 +71,9 @@ func (s *Service) CreateTask(ctx context.Context, c *Caller, given *api.Task) (a
 // if there is none, and the task is then created under that id or name. It is
 // called again if another caller changes the task first. request identifies the
 // edit, for idempotency.
-func (s *Service) EditTask(ctx context.Context, c *Caller, ref string, request []byte, edit func(current *api.Task) (Edit, error)) (v api.Task, created bool, err error) {
+func (s *Service) EditTask(
+	ctx context.Context, c *Caller, ref string, request []byte, edit func(current *api.Task) (Edit, error),
+) (v api.Task, created bool, err error) {
 	version, err := c.version()
 	if err = cmp.Or(c.mustOwn("saving a task"), err); err != nil {
 		return v, false, err
@@ -154,7 +156,8 @@ func (s *Service) PatchTask(ctx context.Context, c *Caller, ref string, patch []
 		if err != nil {
 			return edit, problem.New(problem.Invalid, "a merge patch is a JSON object")
 		}
-		if err = api.Decode(merged, &edit.Task); err == nil && (given.Action.HTTP == nil || given.Action.HTTP.JSON == nil) && edit.Task.Action.HTTP != nil && edit.Task.Action.HTTP.JSON != nil {
+		if err = api.Decode(merged, &edit.Task); err == nil && (given.Action.HTTP == nil || given.Action.HTTP.JSON == nil) &&
+			edit.Task.Action.HTTP != nil && edit.Task.Action.HTTP.JSON != nil {
 			edit.Task.Action.HTTP.JSON = current.Action.HTTP.JSON // merging respells a body that the patch did not touch
 		}
 		return edit, err

@@ -131,7 +131,8 @@ func (s *Service) TaskAsOf(ctx context.Context, c *Caller, ref, asOf string) (v 
 	if t == nil || t.Internal || !c.sees(t.Owner) {
 		return v, problem.New(problem.NotFound, "there was no task %.140q at %s", ref, at)
 	}
-	if v = c.showTask(t); t.Deleted {
+	v = c.showTask(t)
+	if t.Deleted {
 		v.DeletedAt = t.Updated.Time()
 	}
 	// What runs did to it is not in its changes.
@@ -174,7 +175,9 @@ type TaskQuery struct {
 }
 
 func (c *Caller) pick(q *TaskQuery) (iter.Seq[*task.Task], error) {
-	f := ledger.Filter{Status: task.Status(strings.ToLower(q.Status)), Queue: q.Queue, Kind: task.Kind(q.Action), Labels: q.Labels, Backward: q.Newest}
+	f := ledger.Filter{
+		Status: task.Status(strings.ToLower(q.Status)), Queue: q.Queue, Kind: task.Kind(q.Action), Labels: q.Labels, Backward: q.Newest,
+	}
 	if f.Status != "" && !slices.Contains(task.Statuses[:], f.Status) {
 		return nil, problem.Field("status", "must be active, paused, completed or failed")
 	}

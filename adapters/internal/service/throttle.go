@@ -42,7 +42,8 @@ func newThrottle() *throttle {
 // attempt counts a try, or refuses it. forgive takes it back when it succeeds.
 func (t *throttle) attempt(email, from string, now time.Time) (forgive func(), err error) {
 	if addr, err := netip.ParseAddrPort(from); err == nil {
-		if from = addr.Addr().Unmap().String(); addr.Addr().Unmap().Is6() {
+		from = addr.Addr().Unmap().String()
+		if addr.Addr().Unmap().Is6() {
 			from = netip.PrefixFrom(addr.Addr().WithZone(""), 64).Masked().String() // one host can have a whole /64
 		}
 	}

@@ -106,7 +106,8 @@ func (s *Service) PatchUser(ctx context.Context, c *Caller, ref string, patch ap
 	}
 	denied := c.MustAdmin("this change")
 	if denied != nil {
-		if u.ID != c.User.ID || patch.Password == "" || patch != (api.UserPatch{Password: patch.Password, CurrentPassword: patch.CurrentPassword}) {
+		if u.ID != c.User.ID || patch.Password == "" ||
+			patch != (api.UserPatch{Password: patch.Password, CurrentPassword: patch.CurrentPassword}) {
 			return api.User{}, denied
 		}
 		if err := s.checkPassword(ctx, u, u.Email, patch.CurrentPassword, "own"+u.Email); errors.Is(err, problem.Unauthenticated) {

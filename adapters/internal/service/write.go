@@ -101,7 +101,8 @@ func (s *Service) recall(ctx context.Context, pos task.Pos, err error) (ledger.O
 	change, err := trail.Read(ctx, pos)
 	e := change.Event
 	if e == nil {
-		return ledger.Outcome{}, cmp.Or(err, error(problem.New(problem.Conflict, "this request was carried out before, and its answer is no longer kept")))
+		return ledger.Outcome{},
+			cmp.Or(err, error(problem.New(problem.Conflict, "this request was carried out before, and its answer is no longer kept")))
 	}
 	o := ledger.Outcome{Event: e, Version: e.Version, Created: e.Type == ledger.TaskCreated || e.Version == 1, LeftOut: e.LeftOut}
 	if e.Type == ledger.Unchanged {

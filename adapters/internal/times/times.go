@@ -52,7 +52,9 @@ func List(plan *schedule.Schedule, from string, count int, now time.Time) (all a
 			return all, err
 		}
 	}
-	all = api.Occurrences{Description: plan.Describe(), Occurrences: append([]schedule.Occurrence{}, plan.Preview(now, cmp.Or(count, api.DefaultPreview))...)}
+	all = api.Occurrences{
+		Description: plan.Describe(), Occurrences: append([]schedule.Occurrence{}, plan.Preview(now, cmp.Or(count, api.DefaultPreview))...),
+	}
 	if n := len(all.Occurrences); n > 0 {
 		all.Warning = plan.Warning(all.Occurrences[n-1].At)
 	}

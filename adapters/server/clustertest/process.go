@@ -29,7 +29,8 @@ type Process struct {
 func (c *Cluster) process(name string, args ...string) *Process {
 	p := &Process{Name: name, Address: FreeAddress(c.T), t: c.T, args: args, log: filepath.Join(c.dir, name+".log")}
 	c.T.Cleanup(func() {
-		if p.Stop(os.Kill); c.T.Failed() {
+		p.Stop(os.Kill)
+		if c.T.Failed() {
 			log := p.Log()
 			c.T.Logf("the end of %s's log:\n%s", name, log[max(0, len(log)-3000):])
 		}
@@ -105,7 +106,8 @@ func get(url string) string {
 		return ""
 	}
 	defer response.Body.Close()
-	if body, _ := io.ReadAll(response.Body); response.StatusCode == http.StatusOK {
+	body, _ := io.ReadAll(response.Body)
+	if response.StatusCode == http.StatusOK {
 		return string(body)
 	}
 	return ""

@@ -85,7 +85,8 @@ func Serve(t testing.TB, flags ...string) *Process {
 	t.Helper()
 	p := &Process{Client: Client{T: t}, Dir: t.TempDir(), Flags: flags}
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			t.Logf("the server's log:\n%s", p.Log())
 		}
 	})

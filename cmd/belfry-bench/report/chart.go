@@ -30,7 +30,8 @@ func (t *Table) Chart() string {
 		body.WriteString("</g>\n")
 		panels++
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" role="img" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="system-ui, sans-serif" font-size="13" fill="%s">
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" role="img" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" `+
+		`font-family="system-ui, sans-serif" font-size="13" fill="%s">
 <title>%s</title>
 %s</svg>
 `, 2*panelWidth, bottom, ink, html.EscapeString(t.Title), body.String())
@@ -45,7 +46,8 @@ func (t *Table) panel(out *strings.Builder, r *row) int {
 	for _, values := range r.values {
 		longest = max(longest, Median(values))
 	}
-	fmt.Fprintf(out, "<text y=\"20\" font-weight=\"700\">%s</text>\n<text y=\"36\" font-size=\"11\">%s is better</text>\n", html.EscapeString(r.Name), better)
+	fmt.Fprintf(out, "<text y=\"20\" font-weight=\"700\">%s</text>\n<text y=\"36\" font-size=\"11\">%s is better</text>\n",
+		html.EscapeString(r.Name), better)
 	y := 44
 	for _, column := range t.Columns {
 		values := r.values[column]
@@ -62,7 +64,8 @@ func (t *Table) panel(out *strings.Builder, r *row) int {
 				width = max(1, barWidth*Median(values)/longest)
 			}
 		}
-		fmt.Fprintf(out, "<text y=\"%[1]d\">%[2]s</text><rect x=\"%[3]d\" y=\"%[4]d\" width=\"%.1[5]f\" height=\"16\" rx=\"2\" fill=\"%[6]s\"/><text x=\"%.1[7]f\" y=\"%[1]d\">%[8]s</text>\n",
+		fmt.Fprintf(out, "<text y=\"%[1]d\">%[2]s</text><rect x=\"%[3]d\" y=\"%[4]d\" width=\"%.1[5]f\" height=\"16\" rx=\"2\" "+
+			"fill=\"%[6]s\"/><text x=\"%.1[7]f\" y=\"%[1]d\">%[8]s</text>\n",
 			y+13, html.EscapeString(column), labelWidth, y, width, colour, labelWidth+width+6, label)
 		y += lineHeight
 	}

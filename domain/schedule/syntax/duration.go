@@ -70,7 +70,8 @@ func ParsePeriod(text string) (Period, error) {
 	for rest := WithoutISO(strings.TrimSpace(text)); ; {
 		term := periodTerm.FindStringSubmatch(rest)
 		if term == nil {
-			return sum, problem.New(problem.Invalid, "%.60q is not a duration", text).Try("write a number and a unit, as in 90s, 15m, 1h30m, 2d or PT10M")
+			return sum, problem.New(problem.Invalid, "%.60q is not a duration", text).
+				Try("write a number and a unit, as in 90s, 15m, 1h30m, 2d or PT10M")
 		}
 		if term[2] == "M" {
 			return sum, problem.New(problem.Invalid, "M in %.60q could mean minutes or months", text).Try("write m or mo")
@@ -90,7 +91,8 @@ func ParsePeriod(text string) (Period, error) {
 		sum.Elapsed += time.Duration(math.Round(n*float64(unit.Elapsed/time.Microsecond))) * time.Microsecond
 		sum.Days += int64(n) * unit.Days
 		sum.Months += int64(n) * unit.Months
-		if rest = rest[len(term[0]):]; rest == "" {
+		rest = rest[len(term[0]):]
+		if rest == "" {
 			return sum, nil
 		}
 	}

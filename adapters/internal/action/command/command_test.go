@@ -44,12 +44,14 @@ func TestCommands(t *testing.T) {
 			cmd{Shell: "echo $BELFRY_TASK_ID $BELFRY_RUN_ID $BELFRY_SCHEDULED_AT $BELFRY_ATTEMPT", Env: task.Env{"BELFRY_ATTEMPT": "9"}},
 			"task run 2030-01-02T03:04:05Z 2\n", "",
 		},
-		"exit code":       {cmd{Shell: "exit 3"}, "", "exit code 3"},
-		"signal":          {cmd{Shell: "kill -9 $$"}, "", "exit code 137"},
-		"unknown program": {cmd{Argv: []string{"/no/such"}}, "belfry: fork/exec /no/such: no such file or directory\n", "the program was not found"},
-		"bad variable":    {cmd{Shell: "true", Env: task.Env{"A=B": "c"}}, "", "the environment variable"},
-		"missing dir":     {cmd{Shell: "true", Dir: filepath.Join(os.TempDir(), "no", "such")}, "", "dir is not"},
-		"nothing to run":  {cmd{}, "", "the command has neither"},
+		"exit code": {cmd{Shell: "exit 3"}, "", "exit code 3"},
+		"signal":    {cmd{Shell: "kill -9 $$"}, "", "exit code 137"},
+		"unknown program": {
+			cmd{Argv: []string{"/no/such"}}, "belfry: fork/exec /no/such: no such file or directory\n", "the program was not found",
+		},
+		"bad variable":   {cmd{Shell: "true", Env: task.Env{"A=B": "c"}}, "", "the environment variable"},
+		"missing dir":    {cmd{Shell: "true", Dir: filepath.Join(os.TempDir(), "no", "such")}, "", "dir is not"},
+		"nothing to run": {cmd{}, "", "the command has neither"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var output strings.Builder

@@ -152,7 +152,8 @@ func (x *Executor) settle(out *outbox, orders *protocol.Orders, lapsed bool) {
 		for i := range orders.Grants {
 			a := x.active[orders.Grants[i].Ticket]
 			a.grant, granted[i] = &orders.Grants[i], a
-			if a.ctx, a.cancel = context.WithCancelCause(context.Background()); lapsed {
+			a.ctx, a.cancel = context.WithCancelCause(context.Background())
+			if lapsed {
 				a.cancel(errLapsed)
 			}
 		}

@@ -30,7 +30,8 @@ var plainOption = regexp.MustCompile(`^(?s:` + strings.Join([]string{
 	`--(add-opens|add-exports|enable-native-access)=.*`,
 	`-XX:[+-](Use(Serial|Parallel|G1|Z|Shenandoah)GC|UseStringDeduplication|TieredCompilation|UsePerfData|ExitOnOutOfMemoryError)`,
 	`-XX:((Max|Min|Initial)RAMPercentage|Max(Metaspace|DirectMemory)Size|MaxGCPauseMillis|ActiveProcessorCount|TieredStopAtLevel)=[\w.]+`,
-	`-D(java\.awt\.headless|java\.io\.tmpdir|java\.net\.preferIPv\w+|java\.util\.logging\.config\.file|javax\.net\.ssl\.(key|trust)Store\w*)=.*`,
+	`-D(java\.awt\.headless|java\.io\.tmpdir|java\.net\.preferIPv\w+)=.*`,
+	`-D(java\.util\.logging\.config\.file|javax\.net\.ssl\.(key|trust)Store\w*)=.*`,
 }, "|") + `)$`)
 
 var (

@@ -54,7 +54,8 @@ func readContents(path string) (contents, error) {
 		if !isClass {
 			continue
 		}
-		if count++; count > maxGuessed || len(classes) > maxList {
+		count++
+		if count > maxGuessed || len(classes) > maxList {
 			return contents{manifest, bytes.Clone(classes[:onlyMain])}, nil
 		}
 		classes = appendClass(classes, name)

@@ -162,7 +162,8 @@ func TestWhatCouldRunEarlyStartsCold(t *testing.T) {
 			t.Errorf("%s is held", name)
 		}
 	}
-	if holdable(&task.JarAction{ColdStart: true}) || (Manifest{LauncherAgentClass: "A"}).holdable() || (Manifest{ClassPath: "own:x"}).holdable() {
+	if holdable(&task.JarAction{ColdStart: true}) || (Manifest{LauncherAgentClass: "A"}).holdable() ||
+		(Manifest{ClassPath: "own:x"}).holdable() {
 		t.Error("a cold start or a jar's own agent is held")
 	}
 	if !holdable(&task.JarAction{JVMArgs: []string{"-Xmx1g", "-Dapp.mode=close", "-XX:+UseSerialGC"}, Env: task.Env{"DB_PASSWORD": "x"}}) {

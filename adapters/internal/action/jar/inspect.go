@@ -45,7 +45,8 @@ type meteredReader struct {
 }
 
 func (m *meteredReader) ReadAt(p []byte, offset int64) (int, error) {
-	if m.left -= int64(len(p)); m.left < 0 {
+	m.left -= int64(len(p))
+	if m.left < 0 {
 		return 0, errTooMuch
 	}
 	if offset < 0 {

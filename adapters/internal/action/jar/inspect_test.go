@@ -45,18 +45,23 @@ func TestInspect(t *testing.T) {
 		want Manifest
 		code problem.Code
 	}{
-		"plain":            {jar: good, want: Manifest{MainClass: "A"}},
-		"after a script":   {jar: append([]byte("#!/bin/sh\n"), good...), want: Manifest{MainClass: "A"}},
-		"folded, any case": {jar: zipOf(t, "meta-inf/manifest.mf", "main-class: a.\r\n B\r\nLauncher-Agent-Class: C\r\n"), want: Manifest{MainClass: "a.B", LauncherAgentClass: "C"}},
-		"signed and long":  {jar: zipOf(t, manifestName, "Main-Class: A\n\n"+strings.Repeat("Name: x\n\n", maxManifest/8)), want: Manifest{MainClass: "A"}},
-		"empty":            {code: problem.Invalid},
-		"text":             {jar: []byte("not a jar at all, but long enough to be one"), code: problem.Invalid},
-		"cut short":        {jar: good[:len(good)-9], code: problem.Invalid},
-		"no manifest":      {jar: zipOf(t, "A.class", ""), code: problem.Invalid},
-		"a library":        {jar: zipOf(t, manifestName, "Manifest-Version: 1.0\n\nName: x\nMain-Class: A\n"), code: problem.Invalid},
-		"two manifests":    {jar: zipOf(t, manifestName, "Main-Class: A\n", manifestName, "Main-Class: B\n"), code: problem.Invalid},
-		"a bomb":           {jar: zipOf(t, manifestName, strings.Repeat("x", 4*maxManifest)), code: problem.TooLarge},
-		"a huge index":     {jar: zipOf(t, longNames...), code: problem.TooLarge},
+		"plain":          {jar: good, want: Manifest{MainClass: "A"}},
+		"after a script": {jar: append([]byte("#!/bin/sh\n"), good...), want: Manifest{MainClass: "A"}},
+		"folded, any case": {
+			jar:  zipOf(t, "meta-inf/manifest.mf", "main-class: a.\r\n B\r\nLauncher-Agent-Class: C\r\n"),
+			want: Manifest{MainClass: "a.B", LauncherAgentClass: "C"},
+		},
+		"signed and long": {
+			jar: zipOf(t, manifestName, "Main-Class: A\n\n"+strings.Repeat("Name: x\n\n", maxManifest/8)), want: Manifest{MainClass: "A"},
+		},
+		"empty":         {code: problem.Invalid},
+		"text":          {jar: []byte("not a jar at all, but long enough to be one"), code: problem.Invalid},
+		"cut short":     {jar: good[:len(good)-9], code: problem.Invalid},
+		"no manifest":   {jar: zipOf(t, "A.class", ""), code: problem.Invalid},
+		"a library":     {jar: zipOf(t, manifestName, "Manifest-Version: 1.0\n\nName: x\nMain-Class: A\n"), code: problem.Invalid},
+		"two manifests": {jar: zipOf(t, manifestName, "Main-Class: A\n", manifestName, "Main-Class: B\n"), code: problem.Invalid},
+		"a bomb":        {jar: zipOf(t, manifestName, strings.Repeat("x", 4*maxManifest)), code: problem.TooLarge},
+		"a huge index":  {jar: zipOf(t, longNames...), code: problem.TooLarge},
 	} {
 		got, err := Inspect(bytes.NewReader(c.jar), int64(len(c.jar)))
 		if got != c.want || c.code == "" && err != nil || c.code != "" && !errors.Is(err, c.code) {

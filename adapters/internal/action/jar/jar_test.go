@@ -154,7 +154,8 @@ func TestAJarReadsNothingOfTheServersOrOthers(t *testing.T) {
 	f.must(err)
 	token := filepath.Join(f.base, "data", "admin.token")
 	f.must(os.WriteFile(token, []byte("token"), 0o644))
-	result, readable := f.run(f.probe("read", token, other.path, fmt.Sprintf("/proc/%d/environ", os.Getpid()), "/proc/1/environ", "/etc/hosts"))
+	result, readable := f.run(f.probe("read", token, other.path, fmt.Sprintf("/proc/%d/environ", os.Getpid()),
+		"/proc/1/environ", "/etc/hosts"))
 	if result.Outcome != action.Succeeded || readable != "/etc/hosts\n" {
 		t.Errorf("got %+v, and could read %q", result, readable)
 	}

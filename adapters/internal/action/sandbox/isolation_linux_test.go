@@ -146,9 +146,12 @@ func TestAJobsEnvironmentIsItsOwn(t *testing.T) {
 
 func TestDirMustBeGranted(t *testing.T) {
 	whenIsolated(t, func(f *fixture) {
-		for dir, allowed := range map[string]bool{"/rw": true, "/ro": true, "/other": false, "/rw/../var/data": false, "/rw/old": false, "/rw/none": false} {
+		for dir, allowed := range map[string]bool{
+			"/rw": true, "/ro": true, "/other": false, "/rw/../var/data": false, "/rw/old": false, "/rw/none": false,
+		} {
 			result := f.box.Run(f.Context(), &action.Job{TaskID: "task"}, Program{Argv: []string{"ls"}, Dir: f.base + dir})
-			if allowed && (result.Outcome != action.Succeeded || result.Dir != f.base+dir) || !allowed && !strings.HasPrefix(result.Reason, "dir is not") {
+			if allowed && (result.Outcome != action.Succeeded || result.Dir != f.base+dir) ||
+				!allowed && !strings.HasPrefix(result.Reason, "dir is not") {
 				f.Errorf("%s: got %+v", dir, result)
 			}
 		}
@@ -158,7 +161,9 @@ func TestDirMustBeGranted(t *testing.T) {
 func TestBadPathsNameTheFlag(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, "landlock", nil)
-	for _, path := range []string{"", ":rw", "/", "/proc/self", f.base + "/none", f.base + "/rw:w", f.base + "/var/data/work", f.base + "/var"} {
+	for _, path := range []string{
+		"", ":rw", "/", "/proc/self", f.base + "/none", f.base + "/rw:w", f.base + "/var/data/work", f.base + "/var",
+	} {
 		cfg := layout(f.base)
 		cfg.Paths = []string{path}
 		if _, err := newBox("landlock", cfg); err == nil || !strings.Contains(err.Error(), "--job-path") {

@@ -97,7 +97,8 @@ func (b *builder) add(e entry) error {
 	}
 	spans := slices.Clip(e.spans)
 	for _, rule := range e.rules {
-		if b.rules++; b.rules > schedule.MaxRecurring {
+		b.rules++
+		if b.rules > schedule.MaxRecurring {
 			return schedule.CalendarTooLarge()
 		}
 		if e.use == api.WorkingDay { // a calendar lists these one by one
@@ -115,7 +116,8 @@ func (b *builder) add(e entry) error {
 		b.recurring = append(b.recurring, rule)
 	}
 	for _, s := range spans {
-		if b.days += s.days; s.days > schedule.MaxCalendarDates || b.days > maxValues || len(into) > schedule.MaxCalendarDates {
+		b.days += s.days
+		if s.days > schedule.MaxCalendarDates || b.days > maxValues || len(into) > schedule.MaxCalendarDates {
 			return schedule.CalendarTooLarge()
 		}
 		for i := range s.days {

@@ -76,7 +76,8 @@ func (t *table) tally() {
 			case strings.Trim(word, "0123456789") != "" && !weekdayWords.has(word):
 				c.sentences++
 			}
-			if c.filled++; c.filled == sampleRows {
+			c.filled++
+			if c.filled == sampleRows {
 				break
 			}
 		}
@@ -111,7 +112,8 @@ func (t *table) hasOneDateColumn() bool {
 		return false
 	}
 	return !slices.ContainsFunc(t.rows, func(row tableRow) bool {
-		if next := dates[0].index + 1; isPeriod(dates[0].in(row)) {
+		next := dates[0].index + 1
+		if isPeriod(dates[0].in(row)) {
 			// A number after only some dates is one more day, as in 2031-12-24,25.
 			return next < len(row.cells) && dayOnly.MatchString(row.cells[next]) && t.columns[next].filled < max(dates[0].filled, 2)
 		}
@@ -173,7 +175,8 @@ func (t *table) joinDateParts() {
 	join := func(row tableRow) string { return year.in(row) + "-" + month.in(row) + "-" + day.in(row) }
 	if month == nil || day == nil {
 		// The year stands apart from "25 December" or "12-25". The other rows settle the order of the latter.
-		if day = t.named(dateWords, isFilled); day == nil {
+		day = t.named(dateWords, isFilled)
+		if day == nil {
 			return
 		}
 		join = func(row tableRow) string {

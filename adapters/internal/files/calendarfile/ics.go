@@ -63,7 +63,8 @@ func (r *reader) readICS(text string) error {
 	}
 	titles := map[string]string{}
 	for _, e := range events {
-		if uid := e.get("UID").value; e.get("RECURRENCE-ID").value != "" {
+		uid := e.get("UID").value
+		if e.get("RECURRENCE-ID").value != "" {
 			e.file.overrides[uid] = append(e.file.overrides[uid], e)
 		} else {
 			titles[uid] = e.get("SUMMARY").value
@@ -149,7 +150,8 @@ func parseICS(text string) (events []*event, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if values++; values > maxValues || len(events) > maxEntries {
+		values++
+		if values > maxValues || len(events) > maxEntries {
 			return nil, tooMuch()
 		}
 		component, inner := strings.ToUpper(p.value), ""

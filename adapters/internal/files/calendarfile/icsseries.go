@@ -138,7 +138,8 @@ func (c *icsClock) periodOf(e *event, p property, from, to string) (extent, erro
 
 // readOverride takes an occurrence out of the series. The event that stands in for it is an entry of its own.
 func (c *icsClock) readOverride(s *series, e, override *event) error {
-	if c.occurrences++; c.occurrences > maxEntries {
+	c.occurrences++
+	if c.occurrences > maxEntries {
 		return tooMuch()
 	}
 	id := override.get("RECURRENCE-ID")
@@ -229,11 +230,13 @@ func (c *icsClock) addStretch(found *entry, s *series, i int) error {
 		}
 		dates = append(dates, listed...)
 		// Listing a rule's dates costs as much as reading many, however few it gives.
-		if c.occurrences += len(listed) + maxEntries/schedule.MaxRecurring; c.occurrences > maxEntries {
+		c.occurrences += len(listed) + maxEntries/schedule.MaxRecurring
+		if c.occurrences > maxEntries {
 			return tooMuch()
 		}
 	}
-	if c.occurrences += len(s.dates); c.occurrences > maxEntries {
+	c.occurrences += len(s.dates)
+	if c.occurrences > maxEntries {
 		return tooMuch()
 	}
 	for _, date := range dates {

@@ -169,7 +169,8 @@ func (c *icsClock) extentOf(e *event) (x extent, err error) {
 		return x, err
 	}
 	x.end = x.start
-	if duration := e.get("DURATION").value; end.value != "" {
+	duration := e.get("DURATION").value
+	if end.value != "" {
 		x.end, err = c.wall(e, end, end.value)
 	} else if duration != "" {
 		x.end, err = after(x.start, duration)

@@ -178,7 +178,8 @@ func (w *jsonWalker) addRecord(n *node, t *table) error {
 	for _, c := range n.children {
 		if c.kind == '[' && c.hasDates { // the working days that make up for it
 			list := t.list
-			if list.under(c.key); named >= 0 {
+			list.under(c.key)
+			if named >= 0 {
 				list.label = fields[named].text + " (" + c.key + ")"
 			}
 			if err := w.walk(c, list); err != nil {

@@ -71,7 +71,8 @@ func (p *jsonParser) value() (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.values++; p.values > maxValues {
+	p.values++
+	if p.values > maxValues {
 		return nil, tooMuch()
 	}
 	if p.StackDepth() > maxDepth {

@@ -27,7 +27,8 @@ func (r *reader) readList(text string) error {
 		dated, remark, _ := strings.Cut(line.text, " #")
 		line.periods, line.pieces = findPeriods(dated)
 		line.pieces = append(line.pieces, remark)
-		if found += len(line.periods); found > maxEntries {
+		found += len(line.periods)
+		if found > maxEntries {
 			return tooMuch()
 		}
 		isHeading := strings.HasSuffix(dated, ":") || strings.HasPrefix(dated, "[") && strings.HasSuffix(dated, "]")

@@ -24,7 +24,8 @@ type scope struct {
 func scopeOf(level, text string) scope {
 	s := scope{level: level}
 	for region := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",;|", r) }) {
-		if region = tidy(region); everywhereWords.has(fold(region)) {
+		region = tidy(region)
+		if everywhereWords.has(fold(region)) {
 			return scope{level: level}
 		}
 		s.regions = append(s.regions, region)

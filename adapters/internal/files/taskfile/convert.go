@@ -81,7 +81,8 @@ func (c *converter) fields(node ast.Node) (fields []field, err error) {
 	}
 	var merged []ast.Node
 	for each := mapping.MapRange(); each.Next(); {
-		if list, several := each.Value().(*ast.SequenceNode); !each.Key().IsMergeKey() {
+		list, several := each.Value().(*ast.SequenceNode)
+		if !each.Key().IsMergeKey() {
 			fields = append(fields, field{each.Key().GetToken().Value, each.Key().GetToken(), lineOf(each.Key()), each.Value()})
 		} else if several {
 			merged = append(merged, list.Values...)

@@ -102,7 +102,8 @@ func readDocument(body ast.Node) (entries []Entry, err error) {
 	for i, node := range list.Values {
 		e := &entries[i]
 		c.out, c.steps, c.lines = nil, 0, map[string]int{"": lineOf(node)}
-		if e.lines, e.Err = c.lines, c.value(node, ""); e.Err == nil {
+		e.lines, e.Err = c.lines, c.value(node, "")
+		if e.Err == nil {
 			e.Err = api.Decode(c.out, &e.Task)
 		} else {
 			e.Task.Name = c.nameOf(node)

@@ -16,8 +16,10 @@ import (
 
 func FuzzAnyTextComesBack(f *testing.F) {
 	for _, text := range []string{
-		"plain", "yes", "null", "~", "1.10", "0x1F", "1e3", "12:30", "2031-01-01", "5s", "* * * * *", "- x", "a: b", "a #b", "? x", "<<", "---", "&a", "!a", "%a", "|",
-		" lead", "trail ", "two\nlines\n", "a\r\nb", "\ttab", `it's "so"`, `back\slash`, `'\'`, "\\\n", "\x1b[2J", "\u0085\u2028\u00a0\uFEFF", "é😀\U000E0001", "{a}", "[a]", "a,b", ".inf",
+		"plain", "yes", "null", "~", "1.10", "0x1F", "1e3", "12:30", "2031-01-01", "5s", "* * * * *", "- x",
+		"a: b", "a #b", "? x", "<<", "---", "&a", "!a", "%a", "|",
+		" lead", "trail ", "two\nlines\n", "a\r\nb", "\ttab", `it's "so"`, `back\slash`, `'\'`, "\\\n", "\x1b[2J",
+		"\u0085\u2028\u00a0\uFEFF", "é😀\U000E0001", "{a}", "[a]", "a,b", ".inf",
 		"a\uFFFDb", "\\\uFFFD",
 	} {
 		f.Add(text)
@@ -26,10 +28,13 @@ func FuzzAnyTextComesBack(f *testing.F) {
 		if !utf8.ValidString(text) || text == "" {
 			t.Skip()
 		}
-		want := api.Task{Spec: task.Spec{Description: text, Action: task.Action{Command: &task.CommandAction{Argv: []string{text, ""}, Env: task.Env{text: text}}}}}
+		want := api.Task{Spec: task.Spec{
+			Description: text, Action: task.Action{Command: &task.CommandAction{Argv: []string{text, ""}, Env: task.Env{text: text}}},
+		}}
 		var file strings.Builder
 		w := taskfile.NewWriter(&file)
-		if w.Task(want, text); w.Close() != nil {
+		w.Task(want, text)
+		if w.Close() != nil {
 			t.Fatal(w.Close())
 		}
 		got, err := taskfile.Read(file.String())

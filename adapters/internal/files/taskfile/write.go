@@ -34,7 +34,8 @@ func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 // Task writes a task's definition and owner, under lines of comment.
 func (w *Writer) Task(t api.Task, comments ...string) {
 	var text bytes.Buffer
-	if w.tasks++; w.tasks == 1 {
+	w.tasks++
+	if w.tasks == 1 {
 		text.WriteString("tasks:")
 	}
 	text.WriteString("\n")
@@ -62,7 +63,8 @@ func (w *Writer) Close() error {
 
 func (w *Writer) write(text string, err error) {
 	if w.err == nil {
-		if w.err = err; err == nil {
+		w.err = err
+		if err == nil {
 			_, w.err = io.WriteString(w.out, text)
 		}
 	}

@@ -32,7 +32,8 @@ func (a Anonymous) check(r *http.Request) error {
 	case r.Header.Get("Belfry-Run-Id") != "":
 		return problem.New(problem.Forbidden, "a request made by a task needs a token")
 	case !a.knows(host):
-		return problem.New(problem.Forbidden, "a request to the host %.260q needs a token, since a web page could have pointed that name here", host).
+		return problem.New(problem.Forbidden, "a request to the host %.260q needs a token, since a web page could have pointed that name here",
+			host).
 			Try("if the name is yours, give it to --anonymous-host")
 	}
 	return nil

@@ -33,7 +33,8 @@ func BenchmarkCreate(b *testing.B) {
 			b.ResetTimer()
 			b.RunParallel(func(pb *testing.PB) {
 				for pb.Next() {
-					if r := s.Do("POST", way.path, strings.Replace(way.body, "#", strconv.FormatInt(serial.Add(1), 10), 1)); r.Status > http.StatusCreated {
+					if r := s.Do("POST", way.path,
+						strings.Replace(way.body, "#", strconv.FormatInt(serial.Add(1), 10), 1)); r.Status > http.StatusCreated {
 						b.Errorf("got %d: %s", r.Status, r.Body)
 					}
 				}

@@ -85,7 +85,8 @@ func List[T any](c *Call, items iter.Seq2[T, error]) error {
 			return err
 		}
 		_, _ = out.WriteString(separator)
-		if separator, err = ",", json.MarshalWrite(out, item, encoding); err != nil {
+		separator, err = ",", json.MarshalWrite(out, item, encoding)
+		if err != nil {
 			return err
 		}
 	}

@@ -151,7 +151,9 @@ func (d Dialect) document(route Route) {
 		op.Parameters = append(op.Parameters, &huma.Param{In: "path", Name: "id", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
 	}
 	for _, name := range route.Query {
-		op.Parameters = append(op.Parameters, &huma.Param{In: "query", Name: name, Schema: &huma.Schema{Type: huma.TypeInteger, Minimum: new(0.0)}})
+		op.Parameters = append(op.Parameters, &huma.Param{
+			In: "query", Name: name, Schema: &huma.Schema{Type: huma.TypeInteger, Minimum: new(0.0)},
+		})
 	}
 	if route.Body != nil {
 		op.RequestBody = &huma.RequestBody{Required: true, Content: content(route.Body)}

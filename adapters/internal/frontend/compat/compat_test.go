@@ -96,7 +96,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 			if r.Status != row.want[i] {
 				t.Errorf("%s by %s: got %d, want %d: %s", row.route, c.name, r.Status, row.want[i], r.Body)
 			}
-			if stranger := strings.Contains(c.name, "member") || strings.Contains(c.name, "another"); stranger && (strings.Contains(r.Body, file) || strings.Contains(r.Body, task)) {
+			if stranger := strings.Contains(c.name, "member") || strings.Contains(c.name, "another"); stranger &&
+				(strings.Contains(r.Body, file) || strings.Contains(r.Body, task)) {
 				t.Errorf("%s shows %s the owner's things: %s", row.route, c.name, r.Body)
 			}
 			if len(documented[route][strings.ToLower(method)].Tags) != 1 {
@@ -110,7 +111,8 @@ func TestAnonymous(t *testing.T) {
 	t.Parallel()
 	closed := servertest.Start(t, "--anonymous-from", "10.0.0.0/8")
 	closed.Token = ""
-	if got := closed.Must(http.StatusUnauthorized, "GET", "/task", "", "X-Forwarded-For", "10.0.0.1"); !strings.Contains(got, "Bearer") || !strings.Contains(got, "--anonymous-from") {
+	if got := closed.Must(http.StatusUnauthorized, "GET", "/task", "", "X-Forwarded-For", "10.0.0.1"); !strings.Contains(got, "Bearer") ||
+		!strings.Contains(got, "--anonymous-from") {
 		t.Errorf("the refusal does not name both ways in: %s", got)
 	}
 	s := servertest.Start(t, "--anonymous-from", "127.0.0.0/8", "--anonymous-host", "jobs.example.com", "--event-base-url", receiver(t))
@@ -126,14 +128,16 @@ func TestAnonymous(t *testing.T) {
 	} {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.Base+"/task", nil)
 		name, value, _ := strings.Cut(header, ": ")
-		if request.Header.Set(name, value); name == "Host" {
+		request.Header.Set(name, value)
+		if name == "Host" {
 			request.Host = value
 		}
 		response, err := servertest.HTTP(s.Base).Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if response.Body.Close(); response.StatusCode != want {
+		response.Body.Close()
+		if response.StatusCode != want {
 			t.Errorf("%s: got %d, want %d", header, response.StatusCode, want)
 		}
 	}
@@ -149,7 +153,8 @@ func TestLongListsAreWholeAndStreamed(t *testing.T) {
 	pair := far + `{"jar": {"name": "f"}}}, ` + far + `{"http": {"url": "` + receiver(t) + `"}}}`
 	s.Must(http.StatusOK, "POST", "/v1/tasks/batch", `{"tasks": [`+strings.Repeat(pair+",", n-1)+pair+`]}`)
 	for _, route := range []string{"/task", "/api/jobs"} {
-		if got, length := len(servertest.Call[[]struct{}](s.Client, "GET", route, "")), s.Do("GET", route, "").Header.Get("Content-Length"); got != n || length != "" {
+		if got, length := len(servertest.Call[[]struct{}](s.Client, "GET", route, "")),
+			s.Do("GET", route, "").Header.Get("Content-Length"); got != n || length != "" {
 			t.Errorf("%s has %d items, and Content-Length %q", route, got, length)
 		}
 	}

@@ -36,7 +36,9 @@ func TestNoClientReachesTheStreamsOrTheNodes(t *testing.T) {
 	const mark = "stray"
 	// Whatever got into Belfry's own account would pass this subscription.
 	home := client{s.Log.Conn, t}.listen("*.*." + mark)
-	targets := []string{"belfry.log." + mark, "belfry.audit." + mark, "$KV.BELFRY_TASKS." + mark, "belfry.internal." + mark, "belfry.inbox." + mark}
+	targets := []string{
+		"belfry.log." + mark, "belfry.audit." + mark, "$KV.BELFRY_TASKS." + mark, "belfry.internal." + mark, "belfry.inbox." + mark,
+	}
 	for _, token := range []string{s.As("m@example.com", "member").Token, s.Token} {
 		c := connect(t, s.NATSURL(), token)
 		for _, target := range targets {
@@ -54,9 +56,11 @@ func TestNoClientReachesTheStreamsOrTheNodes(t *testing.T) {
 			"$JS.API.CONSUMER.DELETE.BELFRY_LOG.due-request":   "",
 			"$JS.API.CONSUMER.MSG.NEXT.BELFRY_LOG.due-request": "",
 			"$JS.API.CONSUMER.CREATE.BELFRY_LOG":               `{"stream_name": "BELFRY_LOG", "config": {"name": "due-request"}}`,
-			"$JS.API.CONSUMER.CREATE.BELFRY_LOG.c":             `{"stream_name": "BELFRY_LOG", "config": {"Deliver_Subject": "belfry.internal.stray"}}`,
+			"$JS.API.CONSUMER.CREATE.BELFRY_LOG.c": `{"stream_name": "BELFRY_LOG", "config": {"Deliver_Subject": ` +
+				`"belfry.internal.stray"}}`,
 		} {
-			if reply, err := c.Request(subject, []byte(body), servertest.Patience); err != nil || !strings.Contains(string(reply.Data), `"code":403`) {
+			if reply, err := c.Request(subject, []byte(body), servertest.Patience); err != nil ||
+				!strings.Contains(string(reply.Data), `"code":403`) {
 				t.Errorf("%s: got %+v, %v", subject, reply, err)
 			}
 		}
@@ -105,9 +109,11 @@ func TestUsersSeeOnlyTheirOwnTraffic(t *testing.T) {
 	}
 	own := ana.listen("belfry.out.>")
 	created := must[api.Task](ana, "task.create",
-		`{"schedule": {"at": "2020-01-01T00:00:00Z"}, "action": {"nats": {"subject": "belfry.out.a.b", "data": "ding", "headers": {"Kind": "k"}}}}`)
+		`{"schedule": {"at": "2020-01-01T00:00:00Z"}, "action": {"nats": {"subject": "belfry.out.a.b", `+
+			`"data": "ding", "headers": {"Kind": "k"}}}}`)
 	m, err := own.NextMsg(servertest.Patience)
-	if err != nil || m.Subject != "belfry.out.a.b" || string(m.Data) != "ding" || m.Header.Get("Kind") != "k" || m.Header.Get("Belfry-Task-Id") != created.ID {
+	if err != nil || m.Subject != "belfry.out.a.b" || string(m.Data) != "ding" || m.Header.Get("Kind") != "k" ||
+		m.Header.Get("Belfry-Task-Id") != created.ID {
 		t.Fatalf("got %+v, %v", m, err)
 	}
 	s.AwaitRun(created.ID, "succeeded")
@@ -153,13 +159,15 @@ func TestTLS(t *testing.T) {
 	donor.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
 	file := filepath.Join(t.TempDir(), "tls.pem")
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	if err = errors.Join(err, os.WriteFile(file, both, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	s := start(t, "--tls-cert", file, "--tls-key", file)
 	c := connect(t, s.NATSURL(), s.Token, nats.RootCAs(file))
-	if must[api.Key](c, "key.create", ""); !c.TLSRequired() {
+	must[api.Key](c, "key.create", "")
+	if !c.TLSRequired() {
 		t.Error("TLS is optional")
 	}
 }

@@ -115,7 +115,9 @@ func TestPlainPublishesAreCarriedOut(t *testing.T) {
 
 func TestNodesOfAClusterShareCommands(t *testing.T) {
 	t.Parallel()
-	external, err := natsserver.NewServer(&natsserver.Options{Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+	external, err := natsserver.NewServer(&natsserver.Options{
+		Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,7 +150,9 @@ func TestTheDocumentedCommandsOfTheStockCLI(t *testing.T) {
 	}
 	s := start(t)
 	lines := regexp.MustCompile(`(?m)^nats (.*)$`).FindAllStringSubmatch(string(page), -1)
-	wants := []string{`"status":"succeeded"`, "ding", `"status":"active"`, `"name":"tick"`, "belfry.cmd.task.create", "belfry.audit.>", `"type":"task.created"`}
+	wants := []string{
+		`"status":"succeeded"`, "ding", `"status":"active"`, `"name":"tick"`, "belfry.cmd.task.create", "belfry.audit.>", `"type":"task.created"`,
+	}
 	if len(lines) != len(wants) {
 		t.Fatalf("the page has %d commands", len(lines))
 	}
@@ -171,7 +175,8 @@ func TestTheDocumentedCommandsOfTheStockCLI(t *testing.T) {
 				t.Errorf("%s did not print %s:\n%.2000s", line[0], wants[i], output.Log())
 			}
 		}
-		if checks = append(checks, check); args[0] == "request" {
+		checks = append(checks, check)
+		if args[0] == "request" {
 			check()
 		}
 	}
@@ -185,7 +190,8 @@ func TestTheDocumentedCommandsOfTheStockCLI(t *testing.T) {
 func BenchmarkCreate(b *testing.B) {
 	s := start(b)
 	c := connect(b, s.NATSURL(), s.Token)
-	body := fmt.Appendf(nil, `{"schedule": {"at": %q}, "action": {"http": {"url": "http://127.0.0.1:9/"}}}`, time.Now().AddDate(1, 0, 0).Format(time.RFC3339))
+	body := fmt.Appendf(nil, `{"schedule": {"at": %q}, "action": {"http": {"url": "http://127.0.0.1:9/"}}}`,
+		time.Now().AddDate(1, 0, 0).Format(time.RFC3339))
 	var sent atomic.Int64
 	var callers sync.WaitGroup
 	b.ResetTimer()

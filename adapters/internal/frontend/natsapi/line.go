@@ -40,7 +40,8 @@ func (a *API) take(l *line, j job) {
 		a.refuse(j, errOverloaded())
 		return
 	}
-	if l.jobs, l.size = append(l.jobs, j), l.size+j.size(); len(l.jobs) == 1 {
+	l.jobs, l.size = append(l.jobs, j), l.size+j.size()
+	if len(l.jobs) == 1 {
 		go a.feed(l, j)
 	}
 }
@@ -82,7 +83,8 @@ func (l *line) advance() (job, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.size -= l.jobs[0].size()
-	if l.jobs[0], l.jobs = (job{}), l.jobs[1:]; len(l.jobs) == 0 {
+	l.jobs[0], l.jobs = (job{}), l.jobs[1:]
+	if len(l.jobs) == 0 {
 		l.jobs = nil
 		return job{}, false
 	}

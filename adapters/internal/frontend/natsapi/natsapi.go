@@ -116,7 +116,8 @@ func (a *API) work(j job) {
 			a.refuse(j, err)
 		}
 		a.working.RUnlock()
-		if out.Reset(); out.Cap() > 64<<10 {
+		out.Reset()
+		if out.Cap() > 64<<10 {
 			out = bytes.Buffer{}
 		}
 		select {

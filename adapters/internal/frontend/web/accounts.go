@@ -28,7 +28,9 @@ func (c *Console) accountRoutes() {
 
 	addList(c, "users", svc.Users)
 	c.handle("POST /ui/users", func(r *request) error {
-		u, err := svc.CreateUser(r, r.Caller, api.NewUser{Credentials: api.Credentials{Email: r.field("email"), Password: r.text("password")}, Role: r.field("role")})
+		u, err := svc.CreateUser(r, r.Caller, api.NewUser{
+			Credentials: api.Credentials{Email: r.field("email"), Password: r.text("password")}, Role: r.field("role"),
+		})
 		return r.done(err, "/ui/users", "Added %s.", u.Email)
 	})
 	c.handle("POST /ui/users/{user}", c.editUser)

@@ -31,11 +31,13 @@ func TestTheTaskForm(t *testing.T) {
 	base := []string{"name", " report ", "when", "cron", "schedule.cron", "0 9 1 * *", "does", "command", "action.command.shell", "true"}
 	for _, bad := range [][3]string{
 		{"labels", "team", `entry 1 has no "="`}, {"action.command.env", "A=1\nA=2", "given twice"}, {"schedule.count", "1,5", "not a number"},
-		{"schedule.except", "monday friday", "line of its own"}, {"schedule.only", "week=3", "is not one of"}, {"timeout", "soon", "not a duration"},
+		{"schedule.except", "monday friday", "line of its own"}, {"schedule.only", "week=3", "is not one of"},
+		{"timeout", "soon", "not a duration"},
 	} {
 		says(t, strings.ToLower(v.post(invalid, "/ui/tasks", append(base, bad[0], bad[1])...)), bad[0], bad[2])
 	}
-	v.post(seeOther, "/ui/tasks", append(base, "action.command.env", "A = 1 \r\n\r\nB=\" x\"\r\n", "schedule.except", "August\r\n2031-12-01", "action.http.json", "{")...)
+	v.post(seeOther, "/ui/tasks", append(base, "action.command.env", "A = 1 \r\n\r\nB=\" x\"\r\n", "schedule.except",
+		"August\r\n2031-12-01", "action.http.json", "{")...)
 	holds(t, s, "/v1/tasks/report", `"env":{"A":"1","B":" x"}`, `"except":[{"month":"August"},{"date":"2031-12-01"}]`)
 
 	v.post(seeOther, "/ui/tasks/report/backfill", "from", "2031-01-01T00:00", "to", "2031-02-01T09:00")

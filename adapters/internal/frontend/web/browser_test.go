@@ -26,7 +26,9 @@ func newBrowser(t *testing.T, base string) *browser {
 		chromedp.WindowSize(1280, 900), chromedp.Env("TZ=Asia/Tokyo"), chromedp.WSURLReadTimeout(2 * servertest.Patience),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	}
-	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "no-first-run", "disable-quic", "disable-dev-shm-usage"} {
+	for _, flag := range []string{
+		"disable-background-networking", "disable-component-update", "disable-sync", "no-first-run", "disable-quic", "disable-dev-shm-usage",
+	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)

@@ -80,7 +80,8 @@ func (c *Console) uploadJar(r *request) error {
 	if err == nil && inForm {
 		return r.answer(outcome{Value: jar.Name})
 	} else if inForm && errors.Is(err, problem.NameTaken) {
-		return problem.New(problem.NameTaken, "there is a jar named %s already", name).Try("choose it in the list, or upload a new version on the Jars page")
+		return problem.New(problem.NameTaken, "there is a jar named %s already", name).
+			Try("choose it in the list, or upload a new version on the Jars page")
 	}
 	return r.done(err, "/ui/jars", "Uploaded %s.", jar.Name)
 }

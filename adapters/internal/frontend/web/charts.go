@@ -48,7 +48,8 @@ func (c *chart) stack(column, n, base int, value, most int64, class, title strin
 }
 
 var columnWidths = []time.Duration{
-	time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute,
+	10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
 	time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, oneDay, 7 * oneDay, 365 * oneDay,
 }
 
@@ -71,7 +72,8 @@ func outcomeChart(runs []api.Run, now time.Time, loc *time.Location) (c chart) {
 	for _, r := range runs {
 		i := min(max(r.FinishedAt.Sub(start)/width, 0), maxColumns-1)
 		columns[i][r.Status.Outcome()]++
-		if totals[i]++; r.Status == task.Succeeded {
+		totals[i]++
+		if r.Status == task.Succeeded {
 			succeeded++
 		}
 	}
@@ -80,7 +82,8 @@ func outcomeChart(runs []api.Run, now time.Time, loc *time.Location) (c chart) {
 	for i, column := range columns {
 		base := 0
 		for j, n := range column {
-			base = c.stack(i, maxColumns, base, n, most, string(task.Outcomes[j]), fmt.Sprintf("%s: %s %s", at(i), count(n), words(task.Outcomes[j])))
+			base = c.stack(i, maxColumns, base, n, most, string(task.Outcomes[j]),
+				fmt.Sprintf("%s: %s %s", at(i), count(n), words(task.Outcomes[j])))
 		}
 	}
 	c.Labels = []label{{"0", at(0), "start"}, {"50%", at(maxColumns / 2), "middle"}, {"100%", "now", "end"}}

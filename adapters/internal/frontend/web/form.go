@@ -89,7 +89,8 @@ func (c *Console) taskForm(r *request) (err error) {
 		r.Owner = page.Task.Owner
 	} else {
 		page.Task.Schedule = schedule.Spec{Cron: "0 9 * * MON-FRI", Timezone: r.zone().String()}
-		if page.Task.Action.Jar = (&task.JarAction{Name: r.query("jar")}); !r.User.Role.Operates() {
+		page.Task.Action.Jar = (&task.JarAction{Name: r.query("jar")})
+		if !r.User.Role.Operates() {
 			page.Task.Action = task.Action{HTTP: new(task.HTTPAction)}
 		}
 	}

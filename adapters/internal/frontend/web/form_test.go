@@ -50,7 +50,8 @@ func TestTheFormSetsAndClearsChoicesAndGroups(t *testing.T) {
 	v.post(seeOther, "/ui/tasks/hook", "action.http.follow_redirects", "", "action.http.body", " ab ",
 		"retry.max_backoff", "", "retry.only_unanswered", "", "notify.url", "", "notify.on", "lost\r\nlate")
 	got := servertest.Call[task.View](s.Client, "GET", "/v1/tasks/hook", "")
-	if call := got.Action.HTTP; call.FollowRedirects || call.SuccessBelow != 400 || call.Body != " ab " || got.Retry != nil || got.Notify != nil {
+	if call := got.Action.HTTP; call.FollowRedirects || call.SuccessBelow != 400 || call.Body != " ab " ||
+		got.Retry != nil || got.Notify != nil {
 		t.Errorf("got %s", show(got.Spec))
 	}
 }

@@ -106,7 +106,8 @@ func TestAnEditChangesOnlyWhatWasTyped(t *testing.T) {
 	for i, body := range []string{
 		`"schedule": {"cron": "0 9 * * *", "start": "2131-01-01", "calendar": "days", "roll": "skip", "count": 3,
 			"except": [{"date": "2131-03-05"}, {"day": 13, "weekday": "friday", "month": 6}], "only": [{"day_type": "weekday"}]},
-		 "action": {"command": {"argv": ["printf", "", " a ", "two\r\nlines", "\"q\""], "env": {"A": "x=1\ny", "B": ""}, "stdin": "\n\nfirst\r\n\u0000",
+		 "action": {"command": {"argv": ["printf", "", " a ", "two\r\nlines", "\"q\""], "env": {"A": "x=1\ny", "B": ""},
+			"stdin": "\n\nfirst\r\n\u0000",
 			"dir": "/srv/two\nlines"}},
 		 "retry": {"max_attempts": 3, "max_backoff": "2m"}, "on_lost": "retry", "overlap": "queue", "labels": {"team": "a b"},
 		 "notify": {"url": "http://127.0.0.1:9/alerts", "on": ["late", "Failed"]}, "description": "\n</textarea> & more\n"`,
@@ -123,6 +124,7 @@ func TestAnEditChangesOnlyWhatWasTyped(t *testing.T) {
 			t.Errorf("got  %s\nwant %s", show(got.Spec), show(want.Spec))
 		}
 		b.click(".tabs a:last-child")
-		b.await(`[...document.querySelectorAll(".changes li:first-child .diff :is(th, ins, del)")].map((e) => e.textContent).join() === "queue,finance"`)
+		b.await(`[...document.querySelectorAll(".changes li:first-child .diff :is(th, ins, ` +
+			`del)")].map((e) => e.textContent).join() === "queue,finance"`)
 	}
 }

@@ -33,7 +33,8 @@ func (c *Console) overview(r *request) error {
 	}
 	now, zone := c.service.Now(), r.zone()
 	page := overviewPage{
-		Unserved: o.Unserved, Late: o.Late, Running: o.Running, Busy: len(o.Running), Finished: len(o.Finished), More: o.Partial, Busier: o.MoreRunning,
+		Unserved: o.Unserved, Late: o.Late, Running: o.Running, Busy: len(o.Running), Finished: len(o.Finished),
+		More: o.Partial, Busier: o.MoreRunning,
 		Outcomes: outcomeChart(o.Finished, now, zone), Lateness: latenessChart(o.Finished), Timeline: timelineOf(o.Coming, now, o.Horizon, zone),
 	}
 	for _, status := range task.Statuses {

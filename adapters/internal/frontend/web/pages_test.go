@@ -39,7 +39,8 @@ func TestEveryRoleGetsWorkingPagesWithOnlyWhatItMaySee(t *testing.T) {
 	s.Must(http.StatusCreated, "PUT", "/v1/calendars/days", `{"dates": ["2131-12-25"]}`)
 	s.Must(http.StatusCreated, "PUT", "/v1/secrets/db", `{"value": "hunter2"}`)
 	s.Must(http.StatusUnprocessableEntity, "POST", "/v1/tasks", idle("<b>"))
-	s.Create(`{"name": "admins-task", "description": ` + show(markup) + `, "schedule": {"at": "2020-01-01"}, "action": {"command": {"shell": "exit 3 # private-path"}}}`)
+	s.Create(`{"name": "admins-task", "description": ` + show(markup) +
+		`, "schedule": {"at": "2020-01-01"}, "action": {"command": {"shell": "exit 3 # private-path"}}}`)
 	failed := s.AwaitRun("admins-task", task.Failed)
 	s.Must(http.StatusOK, "PATCH", "/v1/tasks/admins-task", `{"action": {"command": {"shell": "true"}}}`, "Belfry-Reason", markup)
 	member := s.As("member@example.com", "member")
@@ -66,7 +67,8 @@ func TestEveryRoleGetsWorkingPagesWithOnlyWhatItMaySee(t *testing.T) {
 		}
 		says(t, whole.String(), c.sees)
 		output := v.do("GET", "/ui/runs/"+failed.ID+"/output", "")
-		if (output.Status == http.StatusOK) != (role == "admin") || !strings.Contains(output.Header.Get("Content-Security-Policy"), "default-src 'none'") {
+		if (output.Status == http.StatusOK) != (role == "admin") ||
+			!strings.Contains(output.Header.Get("Content-Security-Policy"), "default-src 'none'") {
 			t.Errorf("the %s asked for output and got %d, %v", role, output.Status, output.Header)
 		}
 	}
@@ -101,8 +103,12 @@ func TestThePreviewMarksDays(t *testing.T) {
 	s.Set(time.Date(2031, 3, 20, 12, 0, 0, 0, time.UTC))
 	s.Must(http.StatusCreated, "PUT", "/v1/calendars/days", `{"dates": ["2031-03-25"]}`)
 	page := enter(s.Client).post(http.StatusOK, "/ui/preview", "when", "cron", "schedule.cron", "0 9 * * *", "schedule.every", "left over",
-		"schedule.timezone", "Europe/Lisbon", "schedule.calendar", "days", "schedule.except", "\r\nThursday day=27\r\n", "schedule.count", "4", "action.http.json", "{")
-	want := []string{"today", "due", "weekend excluded", "weekend excluded", "due", "holiday excluded", "due", "excluded", "due", "weekend", "weekend shift", ""}
+		"schedule.timezone", "Europe/Lisbon", "schedule.calendar", "days", "schedule.except", "\r\nThursday day=27\r\n",
+		"schedule.count", "4", "action.http.json", "{")
+	want := []string{
+		"today", "due", "weekend excluded", "weekend excluded", "due", "holiday excluded", "due",
+		"excluded", "due", "weekend", "weekend shift", "",
+	}
 	if got := matches(`<td class="([^"]*)" data-date="2031-03-[23]`, page); !slices.Equal(got, want) {
 		t.Errorf("from 20 March on, got %q, want %q", got, want)
 	}
@@ -123,7 +129,8 @@ func TestListsPageWithoutGapsNewestFirst(t *testing.T) {
 	slices.Reverse(names)
 	v := enter(s.Client)
 	for path, want := range map[string][]string{
-		"/ui/tasks": names, "/ui/audit": names, "/ui/tasks?q=JOB-11": append(names[:10:10], "job-11"), "/ui/audit?task=job-7": {"job-7"}, "/ui/tasks?status=paused": nil,
+		"/ui/tasks": names, "/ui/audit": names, "/ui/tasks?q=JOB-11": append(names[:10:10], "job-11"),
+		"/ui/audit?task=job-7": {"job-7"}, "/ui/tasks?status=paused": nil,
 	} {
 		var got []string
 		for next := []string{path}; len(next) > 0; {

@@ -39,9 +39,12 @@ var painters = sync.Pool{New: func() any {
 		"view": func() *viewer { return &p.viewer },
 		"when": p.when, "exact": p.exact, "ago": p.ago, "localReason": p.localReason, "link": p.link, "took": p.took,
 		"count": count, "plural": plural, "size": size, "words": words, "sentence": sentence, "short": short, "join": strings.Join,
-		"title": title, "runTitle": runTitle, "describe": func(t api.Task) string { return p.request.Describe(t.ID) }, "strip": strip, "lag": lag, "settings": settings,
+		"title": title, "runTitle": runTitle, "describe": func(t api.Task) string { return p.request.Describe(t.ID) },
+		"strip": strip, "lag": lag, "settings": settings,
 		"sizeLimit": api.SizeLimit,
-		"subject":   p.subject, "diff": diff, "lay": lay, "weekdays": weekdays, "input": input, "list": func(items ...string) []string { return items },
+		"subject":   p.subject, "diff": diff, "lay": lay, "weekdays": weekdays, "input": input, "list": func(items ...string) []string {
+			return items
+		},
 	}).ParseFS(files, "templates/*.html"))
 	return p
 }}
@@ -121,7 +124,8 @@ func (v *viewer) Sections() []section {
 func (v *viewer) link(name, value string) string {
 	query := v.request.in.URL.Query()
 	query.Del("cursor")
-	if query.Set(name, value); value == "" {
+	query.Set(name, value)
+	if value == "" {
 		query.Del(name)
 	}
 	return strings.TrimSuffix(v.request.in.URL.EscapedPath()+"?"+query.Encode(), "?")

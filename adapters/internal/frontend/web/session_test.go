@@ -58,7 +58,8 @@ func TestWhatEndsASession(t *testing.T) {
 		if !v.loggedIn() {
 			t.Fatal("the link did not log in")
 		}
-		if end(v, email); v.loggedIn() {
+		end(v, email)
+		if v.loggedIn() {
 			t.Errorf("the session outlived: %s", name)
 		}
 	}
@@ -69,7 +70,8 @@ func TestLoginLeadsOnlyToOurPages(t *testing.T) {
 	s := servertest.Start(t)
 	s.As("member@example.com", "member")
 	for next, want := range map[string]string{
-		"/ui/tasks?q=a": "/ui/tasks?q=a", "": "/ui", "//example.com/": "/ui", "https://example.com/ui/runs": "/ui/runs", `/ui/../\example.com`: "/ui",
+		"/ui/tasks?q=a": "/ui/tasks?q=a", "": "/ui", "//example.com/": "/ui", "https://example.com/ui/runs": "/ui/runs",
+		`/ui/../\example.com`: "/ui",
 	} {
 		form := url.Values{"email": {" Member@Example.com"}, "password": {"password"}, "next": {next}}
 		if got := (visitor{t: t, base: s.Base}).do("POST", "/ui/login", form.Encode()).Header.Get("Location"); got != want {

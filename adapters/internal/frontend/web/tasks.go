@@ -32,10 +32,13 @@ func (c *Console) taskRoutes() {
 		return r.done(err, taskPath(run.TaskID), "Asked for a run.")
 	})
 	c.handle("POST /ui/tasks/{task}/backfill", func(r *request) error {
-		done, err := svc.Backfill(r, r.Caller, r.path("task"), api.Backfill{From: r.field("from"), To: r.field("to"), Again: r.field("again") != ""})
+		done, err := svc.Backfill(r, r.Caller, r.path("task"), api.Backfill{
+			From: r.field("from"), To: r.field("to"), Again: r.field("again") != "",
+		})
 		back := taskPath(url.PathEscape(r.path("task")))
 		if done.LeftOut > 0 {
-			return r.done(err, back, "Queued %s, and left out %s that succeeded or will run anyway.", plural(done.Runs, "run"), plural(done.LeftOut, "time"))
+			return r.done(err, back, "Queued %s, and left out %s that succeeded or will run anyway.",
+				plural(done.Runs, "run"), plural(done.LeftOut, "time"))
 		}
 		return r.done(err, back, "Queued %s.", plural(done.Runs, "run"))
 	})
@@ -75,7 +78,8 @@ func (c *Console) task(r *request) (err error) {
 		return err
 	}
 	id := page.Task.ID
-	if page.Runs, err = c.service.TaskRuns(r, r.Caller, id, service.RunQuery{Paging: service.Paging{Cursor: r.query("cursor"), Limit: taskRows}}); err != nil {
+	if page.Runs, err = c.service.TaskRuns(r, r.Caller, id,
+		service.RunQuery{Paging: service.Paging{Cursor: r.query("cursor"), Limit: taskRows}}); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(page.Runs.Items, func(run api.Run) bool { return run.Attempt > 0 }); i >= 0 {

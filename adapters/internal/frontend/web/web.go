@@ -43,7 +43,9 @@ type Console struct {
 
 // New makes the console.
 func New(svc *service.Service, version string, log zerolog.Logger) *Console {
-	c := &Console{service: svc, sessions: service.NewSessions(svc, "console"), version: version, assets: assetsDigest(), log: log, mux: http.NewServeMux()}
+	c := &Console{
+		service: svc, sessions: service.NewSessions(svc, "console"), version: version, assets: assetsDigest(), log: log, mux: http.NewServeMux(),
+	}
 	c.mux.HandleFunc("GET /ui/static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))

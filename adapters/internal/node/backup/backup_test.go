@@ -50,7 +50,8 @@ func restored(t *testing.T, file []byte, now time.Time, flags ...string) *server
 // tidy gives each node a round of upkeep, with something new to take a snapshot of.
 func tidy(nodes ...*servertest.Server) {
 	for _, s := range nodes {
-		if s.Create(`{` + servertest.Idle + `}`); s.Node.Leading() {
+		s.Create(`{` + servertest.Idle + `}`)
+		if s.Node.Leading() {
 			servertest.Check(s.T, s.Keeper.Tidy(s.T.Context()))
 		}
 	}
@@ -114,7 +115,8 @@ func TestARestoreBringsBackJarsSecretsKeysAndOutput(t *testing.T) {
 	ana, jar := s.As("ana@example.com", "operator"), largeJar(t, 2<<20)
 	digest := servertest.Call[api.Jar](ana, "PUT", "/v1/jars/j", jar).Digest
 	ana.Must(http.StatusCreated, "PUT", "/v1/secrets/db", `{"value": "sesame"}`)
-	const body = `{"name": "a", "schedule": {"at": "2020-01-01T00:00:00Z"}, "action": {"command": {"shell": "test $X = sesame && echo opened", "env": {"X": "${secret:db}"}}}}`
+	const body = `{"name": "a", "schedule": {"at": "2020-01-01T00:00:00Z"}, "action": {"command": {"shell": "test $X = sesame && echo ` +
+		`opened", "env": {"X": "${secret:db}"}}}}`
 	created := servertest.Call[api.Task](ana, "POST", "/v1/tasks", body, "Idempotency-Key", "k")
 	run := ana.AwaitRun("a", task.Succeeded)
 
@@ -197,7 +199,8 @@ func TestWhatARestoreRefuses(t *testing.T) {
 		file      []byte
 		key, want string
 	}{
-		{nil, key, "not a Belfry backup"}, {file[:20], key, "cut off"}, {file[:len(file)/2], key, "cut off"}, {file[:len(file)-1], key, "cut off"},
+		{nil, key, "not a Belfry backup"}, {file[:20], key, "cut off"}, {file[:len(file)/2], key, "cut off"},
+		{file[:len(file)-1], key, "cut off"},
 		{flipped, key, "damaged"}, {file, key + "x", "not the key"},
 	} {
 		_, err := target.Config.Restore(t.Context(), bytes.NewReader(c.file), c.key, "")

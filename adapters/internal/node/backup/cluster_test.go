@@ -25,7 +25,9 @@ func external(t *testing.T, size int) []string {
 	}
 	var urls []string
 	for i, route := range routes {
-		options := &natsserver.Options{ServerName: fmt.Sprint("n", i), Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), SyncAlways: true, NoSigs: true}
+		options := &natsserver.Options{
+			ServerName: fmt.Sprint("n", i), Host: "127.0.0.1", Port: -1, JetStream: true, StoreDir: t.TempDir(), SyncAlways: true, NoSigs: true,
+		}
 		if size > 1 {
 			options.Cluster = natsserver.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: int(netip.MustParseAddrPort(route).Port())}
 			options.Routes = natsserver.RoutesFromStr("nats://" + strings.Join(routes, ",nats://"))

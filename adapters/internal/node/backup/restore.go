@@ -85,7 +85,8 @@ type object struct {
 func (o *object) Read(into []byte) (n int, err error) {
 	for n < len(into) && !o.ended {
 		copied := copy(into[n:], o.piece)
-		if n, o.piece = n+copied, o.piece[copied:]; len(o.piece) == 0 {
+		n, o.piece = n+copied, o.piece[copied:]
+		if len(o.piece) == 0 {
 			rec, err := o.from.next()
 			if err != nil {
 				return n, err

@@ -26,7 +26,8 @@ func Write(ctx context.Context, file io.Writer, log eventlog.Log, s *ledger.Stat
 		return err
 	}
 	summary := Summary{
-		Format: ledger.Format, Taken: s.Alive.Time(), FirstSeq: max(stream.FirstSeq, 1), Seq: s.Seq, HeadHash: s.ChangeHash, KeyFingerprint: keyFingerprint,
+		Format: ledger.Format, Taken: s.Alive.Time(), FirstSeq: max(stream.FirstSeq, 1), Seq: s.Seq,
+		HeadHash: s.ChangeHash, KeyFingerprint: keyFingerprint,
 		Tasks: s.All.Total(),
 	}
 	for range s.Secrets(0) {
@@ -57,7 +58,9 @@ type writer struct {
 
 // contents leaves out the KV bucket, which comes back by itself.
 func (w writer) contents(ctx context.Context, s *ledger.State, first uint64) error {
-	err := w.object(broker.SnapshotBucket, eventlog.Snapshot{Seq: s.Seq, Bytes: s.Bytes}.String(), func(to io.Writer) error { return eventlog.Pack(to, s) })
+	err := w.object(broker.SnapshotBucket, eventlog.Snapshot{Seq: s.Seq, Bytes: s.Bytes}.String(), func(to io.Writer) error {
+		return eventlog.Pack(to, s)
+	})
 	if err != nil {
 		return err
 	}
@@ -68,7 +71,8 @@ func (w writer) contents(ctx context.Context, s *ledger.State, first uint64) err
 				continue
 			}
 			copied[v.Digest] = true
-			if err := w.object(broker.JarsBucket, v.Digest, func(to io.Writer) error { return blobs.Store{Broker: w.log.Broker}.FetchJar(ctx, v.Digest, to) }); err != nil {
+			if err := w.object(broker.JarsBucket, v.Digest,
+				func(to io.Writer) error { return blobs.Store{Broker: w.log.Broker}.FetchJar(ctx, v.Digest, to) }); err != nil {
 				return fmt.Errorf("read the jar %s: %w", j.Name, err)
 			}
 		}
@@ -87,7 +91,8 @@ func (w writer) contents(ctx context.Context, s *ledger.State, first uint64) err
 	frame := func(stream, subject string, f *eventlog.Frame) error {
 		return w.Encode(record{Stream: stream, Name: subject, Header: f.Msg(subject).Header, Data: f.Data})
 	}
-	if err := w.log.ScanArchive(ctx, s.ChangeSeq, func(f *eventlog.Frame) error { return frame(broker.AuditStream, broker.AuditSubject, f) }); err != nil {
+	if err := w.log.ScanArchive(ctx, s.ChangeSeq,
+		func(f *eventlog.Frame) error { return frame(broker.AuditStream, broker.AuditSubject, f) }); err != nil {
 		return err
 	}
 	return w.log.Scan(ctx, first, s.Seq, func(f *eventlog.Frame) error { return frame(broker.LogStream, f.Subject, f) })
@@ -106,7 +111,8 @@ type pieces struct {
 }
 
 func (p pieces) Write(data []byte) (int, error) {
-	if p.Data = data; len(data) == 0 {
+	p.Data = data
+	if len(data) == 0 {
 		return 0, nil
 	}
 	return len(data), p.to.Encode(p.record)

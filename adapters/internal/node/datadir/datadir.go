@@ -114,13 +114,15 @@ func (f *Folder) KeepLogID(id string) error { return f.Write(logFile, id) }
 
 // Secret returns a flag's value or else a file's, which it makes if it is missing.
 func (f *Folder) Secret(flag, given, file string) (string, error) {
-	if given = strings.TrimSpace(given); given == "" {
+	given = strings.TrimSpace(given)
+	if given == "" {
 		var err error
 		if given, err = Read(f.path, file); errors.Is(err, fs.ErrNotExist) {
 			given = rand.Text() + rand.Text()
 			err = f.Write(file, given)
 		}
-		if flag = filepath.Join(f.path, file); err != nil {
+		flag = filepath.Join(f.path, file)
+		if err != nil {
 			return "", err
 		}
 	}

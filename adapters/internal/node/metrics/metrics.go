@@ -33,14 +33,18 @@ func New() *Metrics {
 	}
 	m := &Metrics{
 		registry: prometheus.NewRegistry(),
-		lateness: histogram("belfry_run_lateness_seconds", "From a scheduled run's due time to its start.", .001, .0025, .005, .01, .05, .25, 1, 5, 15, 60, 300, 3600),
-		commits:  histogram("belfry_commit_seconds", "The time to append one frame to the log.", .00025, .0005, .001, .0025, .005, .01, .05, .25, 1, 5),
+		lateness: histogram("belfry_run_lateness_seconds", "From a scheduled run's due time to its start.",
+			.001, .0025, .005, .01, .05, .25, 1, 5, 15, 60, 300, 3600),
+		commits: histogram("belfry_commit_seconds", "The time to append one frame to the log.", .00025,
+			.0005, .001, .0025, .005, .01, .05, .25, 1, 5),
 	}
-	outcomes := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "belfry_runs_total", Help: "Due times and requested runs, by outcome."}, []string{"status"})
+	outcomes := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "belfry_runs_total",
+		Help: "Due times and requested runs, by outcome."}, []string{"status"})
 	for i, status := range task.Outcomes {
 		m.outcomes[i] = outcomes.WithLabelValues(string(status))
 	}
-	m.registry.MustRegister(outcomes, m.lateness, m.commits, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(outcomes, m.lateness, m.commits, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -116,7 +120,8 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 			use.Queue = "(other)"
 		}
 		l := loads[use.Queue]
-		if l.waiting, l.running = l.waiting+use.Waiting, l.running+use.Running; !use.Served {
+		l.waiting, l.running = l.waiting+use.Waiting, l.running+use.Running
+		if !use.Served {
 			l.unserved += use.Waiting
 		}
 		loads[use.Queue] = l

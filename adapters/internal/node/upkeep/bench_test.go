@@ -55,7 +55,8 @@ func BenchmarkSoak(b *testing.B) {
 		for runs.Load() < int64(round*tasks) {
 			time.Sleep(10 * time.Millisecond)
 		}
-		if peak = max(peak, diskUse(s.Config.DataDir)); round%max(rounds/10, 1) != 0 {
+		peak = max(peak, diskUse(s.Config.DataDir))
+		if round%max(rounds/10, 1) != 0 {
 			continue
 		}
 		var memory runtime.MemStats
@@ -70,7 +71,8 @@ func BenchmarkSoak(b *testing.B) {
 			s.Restart()
 			restart = time.Since(began)
 		}
-		fmt.Printf("%9d runs: peak disk %4d MiB, heap %4d MiB, restart %v\n", runs.Load(), peak>>20, memory.HeapAlloc>>20, restart.Round(time.Millisecond))
+		fmt.Printf("%9d runs: peak disk %4d MiB, heap %4d MiB, restart %v\n", runs.Load(), peak>>20,
+			memory.HeapAlloc>>20, restart.Round(time.Millisecond))
 		peak = 0
 	}
 	b.StopTimer()

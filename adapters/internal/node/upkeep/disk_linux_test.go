@@ -77,7 +77,8 @@ func TestAFailedWriteIsRecoveredFrom(t *testing.T) {
 	large := strings.Repeat("x", 100<<10)
 	for name, fails := range map[string]func(*servertest.Server) bool{
 		"to the log": func(s *servertest.Server) bool {
-			return s.Do("POST", "/v1/tasks", `{"schedule": {"at": "2200-01-01T00:00:00Z"}, "action": {"nats": {"subject": "belfry.out.x", "data": "`+large+`"}}}`).Status >= 500
+			return s.Do("POST", "/v1/tasks",
+				`{"schedule": {"at": "2200-01-01T00:00:00Z"}, "action": {"nats": {"subject": "belfry.out.x", "data": "`+large+`"}}}`).Status >= 500
 		},
 		"to another stream": func(s *servertest.Server) bool {
 			_, err := s.Log.JS.Publish(s.T.Context(), broker.OutputPrefix+"x", []byte(large))

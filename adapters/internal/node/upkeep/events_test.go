@@ -69,7 +69,8 @@ func TestEventsAnswerTheSameOnceTheLogIsTrimmed(t *testing.T) {
 		if e := events(ana, "type=task.paused")[0]; e.Actor != "ana@example.com" || e.Via != "rest" || e.Reason != "holiday" {
 			t.Errorf("the pause is %+v", e)
 		}
-		if all := auditor.Must(http.StatusOK, "GET", "/v1/events", ""); strings.Contains(all, "sesame") || strings.Contains(all, "hash") || strings.Contains(all, "sealed") {
+		if all := auditor.Must(http.StatusOK, "GET", "/v1/events", ""); strings.Contains(all, "sesame") ||
+			strings.Contains(all, "hash") || strings.Contains(all, "sealed") {
 			t.Errorf("an auditor sees %s", all)
 		}
 		s.Must(http.StatusNotFound, "GET", "/v1/tasks/gone?as_of=2100-03-01", "")
@@ -95,16 +96,18 @@ func TestTheStreamOfEventsResumesAndEndsWithItsKey(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), servertest.Patience)
 	defer cancel()
 	var got []string
-	err := servertest.Client{T: t, Base: s.Base, Token: key.Token}.API().FollowEvents(ctx, client.EventFilter{Runs: true}, events(s.Client, "task=first")[0].Seq, func(e api.Event) error {
-		switch got = append(got, e.Type); e.Type {
-		case "task.created":
-			s.Must(http.StatusOK, "POST", "/v1/tasks/second/run", "")
-		case "run.finished":
-			s.Must(http.StatusNoContent, "DELETE", "/v1/keys/"+key.ID, "")
-		}
-		return nil
-	})
-	if err == nil || errors.Is(err, context.DeadlineExceeded) || fmt.Sprint(got) != "[task.created task.run_requested run.due run.started run.finished]" {
+	err := servertest.Client{T: t, Base: s.Base, Token: key.Token}.API().FollowEvents(ctx, client.EventFilter{Runs: true},
+		events(s.Client, "task=first")[0].Seq, func(e api.Event) error {
+			switch got = append(got, e.Type); e.Type {
+			case "task.created":
+				s.Must(http.StatusOK, "POST", "/v1/tasks/second/run", "")
+			case "run.finished":
+				s.Must(http.StatusNoContent, "DELETE", "/v1/keys/"+key.ID, "")
+			}
+			return nil
+		})
+	if err == nil || errors.Is(err, context.DeadlineExceeded) ||
+		fmt.Sprint(got) != "[task.created task.run_requested run.due run.started run.finished]" {
 		t.Errorf("got %v, and then %v", got, err)
 	}
 }

@@ -72,7 +72,8 @@ func (k *Keeper) awaitBucket(ctx context.Context, s *ledger.State, progress audi
 		if bucket.LastSeq != last {
 			last, moved = bucket.LastSeq, time.Now()
 		}
-		if progress("Writing the KV bucket", bucket.Msgs, uint64(s.All.Total())); !sleep(ctx, 50*time.Millisecond) {
+		progress("Writing the KV bucket", bucket.Msgs, uint64(s.All.Total()))
+		if !sleep(ctx, 50*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

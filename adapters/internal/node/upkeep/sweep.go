@@ -39,7 +39,8 @@ func (k *Keeper) sweep(ctx context.Context, age ages) error {
 			if !ledger.Expirable(t, cutoff) {
 				continue
 			}
-			if batch = append(batch, t.Number); len(batch) == expireBatch {
+			batch = append(batch, t.Number)
+			if len(batch) == expireBatch {
 				if err := expire(ledger.Expire{Before: cutoff, Tasks: batch}); err != nil {
 					return err
 				}
@@ -78,7 +79,8 @@ func (k *Keeper) trimAudit(ctx context.Context, age ages) error {
 	cutoff := age.cutoff(k.cfg.AuditAge)
 	before, stream, err := k.cfg.Log.Search(ctx, broker.AuditStream, func(f *eventlog.Frame) bool { return f.Time >= cutoff })
 	// The last frame stays: it says how far the stream has got.
-	if before = min(before, stream.LastSeq); err != nil || before <= stream.FirstSeq {
+	before = min(before, stream.LastSeq)
+	if err != nil || before <= stream.FirstSeq {
 		return err
 	}
 	return k.cfg.Log.Purge(ctx, broker.AuditStream, "", before)

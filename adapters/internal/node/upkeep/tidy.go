@@ -92,7 +92,8 @@ func (k *Keeper) expiredBefore(ctx context.Context, cutoff task.Instant, excess 
 		}
 		k.oldest = eventlog.Frame{Seq: first.Seq, Time: first.Time}
 	}
-	if seq = log.FirstSeq; k.oldest.Time < cutoff {
+	seq = log.FirstSeq
+	if k.oldest.Time < cutoff {
 		seq, _, err = k.cfg.Log.Search(ctx, broker.LogStream, func(f *eventlog.Frame) bool { return f.Time >= cutoff })
 	}
 	return log, max(seq, log.FirstSeq+share(log, excess)), err

@@ -123,7 +123,8 @@ func (k *Keeper) projectAlways(ctx context.Context) {
 			continue
 		}
 		k.failingSince.Store(nil)
-		if since = began; k.cfg.Node.State() == state {
+		since = began
+		if k.cfg.Node.State() == state {
 			since = time.Time{}
 			k.cfg.Behind(since)
 		}

@@ -28,7 +28,8 @@ func TestVerifyIsSoundWhileTasksRun(t *testing.T) {
 	ana.AwaitRun(done.ID, "succeeded")
 	s.Sound("")
 	s.Must(http.StatusNoContent, "DELETE", "/v1/users/ana@example.com", "")
-	servertest.Call[struct{}](s.Client, "POST", "/v1/tasks", `{"name": "tick", "schedule": {"every": "1s"}, `+servertest.Publishes+`}`, "Idempotency-Key", "k")
+	servertest.Call[struct{}](s.Client, "POST", "/v1/tasks", `{"name": "tick", "schedule": {"every": "1s"}, `+servertest.Publishes+`}`,
+		"Idempotency-Key", "k")
 	createMany(s.Client, 50, `"schedule": {"every": "1s"}, "retry": {"max_attempts": 3}, "action": {"http": {"url": "`+s.Base+`/v1/none"}}`)
 	first := s.Sound("")
 	s.AwaitRun("tick", "succeeded")
@@ -97,7 +98,8 @@ func TestVerifyFindsARewrittenChange(t *testing.T) {
 			servertest.Check(t, s.Log.Purge(t.Context(), broker.AuditStream, "", 0))
 			previous := ""
 			for _, f := range frames {
-				if f.Data = bytes.ReplaceAll(f.Data, []byte("a mistake"), []byte("a request")); rehash {
+				f.Data = bytes.ReplaceAll(f.Data, []byte("a mistake"), []byte("a request"))
+				if rehash {
 					f.Hash = f.Chain(previous)
 				}
 				previous = f.Hash

@@ -39,7 +39,10 @@ func Add(site compat.Site) {
 	d, h := compat.Dialect{Site: site, Tag: "ChronoTask", Via: via, Refuse: refuse}, handlers{site.Service}
 	reply, credentials := reflect.TypeFor[chronoReply](), reflect.TypeFor[chronoCredentials]()
 	const person = `{"email": "user@example.com", "password": "a long password"}`
-	d.Handle(compat.Route{Pattern: "GET /health", ID: "chronoHealth", Summary: "See that the server answers", Access: compat.Public, Answer: reflect.TypeFor[chronoHealth]()},
+	d.Handle(compat.Route{
+		Pattern: "GET /health", ID: "chronoHealth", Summary: "See that the server answers", Access: compat.Public,
+		Answer: reflect.TypeFor[chronoHealth](),
+	},
 		func(c *compat.Call) error { return compat.Answer(c, chronoHealth{"ok"}) })
 	d.Handle(compat.Route{
 		Pattern: "POST /api/auth/register", ID: "chronoRegister", Summary: "Register, with --open-registration or an admin's token",
@@ -50,13 +53,18 @@ func Add(site compat.Site) {
 		Access: compat.Public, Body: credentials, Example: person, Answer: reply,
 	}, h.login)
 	d.Handle(compat.Route{
-		Pattern: "POST /api/jobs", ID: "chronoCreateJob", Summary: "Schedule a job", Status: http.StatusCreated, Answer: reply, Body: reflect.TypeFor[chronoNewJob](),
+		Pattern: "POST /api/jobs", ID: "chronoCreateJob", Summary: "Schedule a job", Status: http.StatusCreated,
+		Answer: reply, Body: reflect.TypeFor[chronoNewJob](),
 		Example: `{"name": "Remind", "url": "http://127.0.0.1:8080/remind", "method": "POST", "schedule_type": "once", "schedule_value": 3600}`,
 	}, h.create)
-	d.Handle(compat.Route{Pattern: "GET /api/jobs", ID: "chronoListJobs", Summary: "List your jobs, newest first", Answer: reflect.TypeFor[[]chronoJob]()}, h.list)
-	d.Handle(compat.Route{Pattern: "GET /api/jobs/{id}/logs", ID: "chronoJobLogs", Summary: "List a job's attempts, newest first", Answer: reflect.TypeFor[[]chronoLog]()}, h.onJob(h.logs))
-	d.Handle(compat.Route{Pattern: "PATCH /api/jobs/{id}/pause", ID: "chronoPauseJob", Summary: "Pause a pending or running job", Answer: reply}, h.onJob(h.pause))
-	d.Handle(compat.Route{Pattern: "PATCH /api/jobs/{id}/resume", ID: "chronoResumeJob", Summary: "Resume a paused job, one schedule_value from now", Answer: reply}, h.onJob(h.resume))
+	d.Handle(compat.Route{Pattern: "GET /api/jobs", ID: "chronoListJobs", Summary: "List your jobs, newest first",
+		Answer: reflect.TypeFor[[]chronoJob]()}, h.list)
+	d.Handle(compat.Route{Pattern: "GET /api/jobs/{id}/logs", ID: "chronoJobLogs", Summary: "List a job's attempts, newest first",
+		Answer: reflect.TypeFor[[]chronoLog]()}, h.onJob(h.logs))
+	d.Handle(compat.Route{Pattern: "PATCH /api/jobs/{id}/pause", ID: "chronoPauseJob",
+		Summary: "Pause a pending or running job", Answer: reply}, h.onJob(h.pause))
+	d.Handle(compat.Route{Pattern: "PATCH /api/jobs/{id}/resume", ID: "chronoResumeJob",
+		Summary: "Resume a paused job, one schedule_value from now", Answer: reply}, h.onJob(h.resume))
 	d.Handle(compat.Route{Pattern: "DELETE /api/jobs/{id}", ID: "chronoDeleteJob", Summary: "Delete a job", Answer: reply}, h.onJob(h.delete))
 }
 

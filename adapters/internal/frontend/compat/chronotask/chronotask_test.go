@@ -32,16 +32,20 @@ func TestAccounts(t *testing.T) {
 	s := servertest.Start(t, flags...)
 	u := user{servertest.Client{T: t, Base: s.Base}}
 	u.Must(http.StatusOK, "GET", "/health", "")
-	if got := u.Must(http.StatusCreated, "POST", "/api/auth/register", person); got != `{"message":"User registered successfully","userId":1}` {
+	if got := u.Must(http.StatusCreated, "POST", "/api/auth/register",
+		person); got != `{"message":"User registered successfully","userId":1}` {
 		t.Errorf("register: %s", got)
 	}
 	sloppy := strings.Replace(person, "user@", " USER@", 1)
 	login, claims := servertest.Call[reply](u.Client, "POST", "/api/auth/login", sloppy), jwt.MapClaims{}
 	_, err := jwt.ParseWithClaims(login.Token, claims, func(*jwt.Token) (any, error) { return []byte(secret), nil })
-	if err != nil || login.Message != "Login Successfull" || claims["id"] != 1.0 || claims["email"] != "user@example.com" { //nolint:misspell // the original's spelling
+	//nolint:misspell // the original's spelling
+	if err != nil || login.Message != "Login Successfull" || claims["id"] != 1.0 || claims["email"] != "user@example.com" {
 		t.Errorf("login: %+v, %v, %v", login, claims, err)
 	}
-	for _, body := range []string{sloppy, `{"email": "b@example.com", "password": "short"}`, `{"email": "b", "password": "long enough"}`, `{}`} {
+	for _, body := range []string{
+		sloppy, `{"email": "b@example.com", "password": "short"}`, `{"email": "b", "password": "long enough"}`, `{}`,
+	} {
 		u.refused(http.StatusBadRequest, "POST", "/api/auth/register", body)
 	}
 	u.refused(http.StatusUnauthorized, "GET", "/api/jobs", "")
@@ -87,13 +91,15 @@ func TestReadmeJob(t *testing.T) {
 		return created.Job.NextRunAt
 	})
 	j := created.Job
-	if got := fmt.Sprintln(created.Message, j.ID, j.Name, j.URL, j.Method, j.ScheduleType, j.ScheduleValue, j.Status); got != "job scheduled successfully 1 Send Webhook Trigger "+url+" POST interval 30 pending\n" {
+	if got := fmt.Sprintln(created.Message, j.ID, j.Name, j.URL, j.Method, j.ScheduleType, j.ScheduleValue,
+		j.Status); got != "job scheduled successfully 1 Send Webhook Trigger "+url+" POST interval 30 pending\n" {
 		t.Errorf("got %s", got)
 	}
 	s.Advance(30 * time.Second)
 	u.await(1, "pending", 1)
 	const echo = `POST application/json {"event":"invoice_paid"}`
-	if a := u.logs(1)[0]; a.JobID != 1 || a.AttemptNumber != 1 || a.StatusCode != 200 || a.ResponseBody != echo || a.ResponseSize != len(echo) || a.ErrorMessage != nil {
+	if a := u.logs(1)[0]; a.JobID != 1 || a.AttemptNumber != 1 || a.StatusCode != 200 || a.ResponseBody != echo ||
+		a.ResponseSize != len(echo) || a.ErrorMessage != nil {
 		t.Errorf("got %+v", a)
 	}
 
@@ -112,13 +118,15 @@ func TestReadmeJob(t *testing.T) {
 		return resumed.NextRunAt
 	})
 	s.Advance(30 * time.Second)
-	if u.await(1, "pending", 2); u.logs(1)[0].ID <= u.logs(1)[1].ID {
+	u.await(1, "pending", 2)
+	if u.logs(1)[0].ID <= u.logs(1)[1].ID {
 		t.Errorf("the logs are not newest first: %+v", u.logs(1))
 	}
 
 	for _, other := range []user{signUp(t, s.Base, "other@example.com"), {s.Client}, {s.As("auditor@example.com", "auditor")}} {
 		for rest, method := range map[string]string{"/logs": "GET", "/pause": "PATCH", "/resume": "PATCH", "": "DELETE"} {
-			if got := other.refused(http.StatusNotFound, method, path(1, rest), ""); got != "Job not found or unauthorized" || len(other.jobs()) > 0 {
+			if got := other.refused(http.StatusNotFound, method, path(1, rest), ""); got != "Job not found or unauthorized" ||
+				len(other.jobs()) > 0 {
 				t.Errorf("another user got %q and %v", got, other.jobs())
 			}
 		}
@@ -286,7 +294,8 @@ func TestEditedThroughV1(t *testing.T) {
 		u.Must(http.StatusOK, "PATCH", "/v1/tasks/"+v.ID, `{"description": "renamed", "schedule": `+schedule+`}`)
 		u.Must(http.StatusOK, "PATCH", path(j.ID, "/pause"), "")
 		due := servertest.Call[reply](u.Client, "PATCH", path(j.ID, "/resume"), "").NextRunAt
-		if got := u.jobs()[0]; got.Name != "renamed" || got.ScheduleType != "interval" || got.ScheduleValue != seconds || got.NextRunAt != due || due <= j.NextRunAt {
+		if got := u.jobs()[0]; got.Name != "renamed" || got.ScheduleType != "interval" || got.ScheduleValue != seconds ||
+			got.NextRunAt != due || due <= j.NextRunAt {
 			t.Errorf("%s: got %+v", schedule, got)
 		}
 	}

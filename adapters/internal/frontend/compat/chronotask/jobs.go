@@ -73,7 +73,8 @@ func (h handlers) pause(c *compat.Call, t *api.Task) error {
 func (h handlers) resume(c *compat.Call, t *api.Task) error {
 	resumed, err := h.svc.Restart(c, c.Caller, t.ID, func(current *api.Task) schedule.Spec {
 		moved, now := current.Schedule, h.svc.Now()
-		if _, seconds := scheduleOf(current); moved.At != "" {
+		_, seconds := scheduleOf(current)
+		if moved.At != "" {
 			moved.At = instant(now.Add(time.Duration(*seconds) * time.Second))
 		} else if moved.AfterFinish != "" {
 			moved.Start = instant(now)

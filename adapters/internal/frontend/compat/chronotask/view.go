@@ -50,7 +50,8 @@ func show(t *api.Task, ahead service.Ahead) chronoJob {
 		job.Payload, _ = json.Marshal(call.Body) // a string
 	}
 	if t.Status == task.Active {
-		if job.Status = "pending"; t.Running > 0 {
+		job.Status = "pending"
+		if t.Running > 0 {
 			job.Status = "running"
 		}
 	}

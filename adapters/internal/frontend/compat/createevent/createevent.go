@@ -53,8 +53,9 @@ func Add(site compat.Site, routes Routes) error {
 		_ = refuse(c, p.Status, p.Error())
 	}}
 	d.Handle(compat.Route{
-		Pattern: "POST /scheduler/create-event", ID: "createEvent", Summary: "Schedule an event (1), or move the pending one with its type and id (0)",
-		Access: compat.TokenOrAnonymous, Status: http.StatusCreated, Answer: reflect.TypeFor[int](),
+		Pattern: "POST /scheduler/create-event", ID: "createEvent",
+		Summary: "Schedule an event (1), or move the pending one with its type and id (0)",
+		Access:  compat.TokenOrAnonymous, Status: http.StatusCreated, Answer: reflect.TypeFor[int](),
 		Body: reflect.TypeFor[newEvent](), Example: `{"scheduledDate": "2035-02-07T06:43:48Z", "type": "eventA", "id": "123456"}`,
 	}, events{site.Service, routes}.create)
 	return nil

@@ -71,7 +71,10 @@ func TestReadmeQueue(t *testing.T) {
 	queue := []struct {
 		score            int64
 		kind, id, folder string
-	}{{1644216228, "eventA", "123456", "A"}, {1644219428, "eventC", "123456", "C"}, {1644259428, "eventA", "143234", "A"}, {1644259728, "eventB", "143234", "B"}}
+	}{
+		{1644216228, "eventA", "123456", "A"}, {1644219428, "eventC", "123456", "C"}, {1644259428, "eventA", "143234", "A"},
+		{1644259728, "eventB", "143234", "B"},
+	}
 	for _, e := range queue {
 		post(s, "1", "2022-02-07T06:00:00.000Z", e.kind, e.id)
 		post(s, "0", time.Unix(e.score, 0).Format(time.RFC3339), e.kind, e.id)
@@ -114,7 +117,8 @@ func TestDatesAndEditsThroughV1(t *testing.T) {
 		"2999-03-04": "2999-03-04T00:00:00Z", "2999-03-04T09:30": "2999-03-04T00:30:00Z", "2999-03-04T09:30:00+01:00": "2999-03-04T08:30:00Z",
 	} {
 		post(s, "0", date, "a", "1")
-		if v := servertest.Call[api.Task](s.Client, "GET", "/v1/tasks/event:a_1", ""); v.NextRunAt.Format(time.RFC3339) != want || v.Labels["team"] != "x" {
+		if v := servertest.Call[api.Task](s.Client, "GET", "/v1/tasks/event:a_1", ""); v.NextRunAt.Format(time.RFC3339) != want ||
+			v.Labels["team"] != "x" {
 			t.Errorf("%s: got %+v", date, v)
 		}
 	}
@@ -149,7 +153,8 @@ func TestOneOfManyCallersAddsTheEvent(t *testing.T) {
 			}
 		})
 	}
-	if all.Wait(); added.Load() != 1 {
+	all.Wait()
+	if added.Load() != 1 {
 		t.Errorf("%d callers were told that the event was new", added.Load())
 	}
 }

@@ -74,17 +74,20 @@ func (b *tickTockBody) schedule(r reading, found *faults) (s schedule.Spec) {
 		s.At, s.Start = cmp.Or(s.Start, stored(r.now)), ""
 	}
 	if b.PeriodType != nil {
-		if s.Every = units[*b.PeriodType]; s.Every == "" {
+		s.Every = units[*b.PeriodType]
+		if s.Every == "" {
 			found.add(codePeriodType, "periodType", "must be one of "+strings.Join(slices.Sorted(maps.Keys(units)), ", "))
 		}
 	}
 	if b.Period != nil {
-		if s.Every = strconv.Itoa(*b.Period) + s.Every; *b.Period < 1 {
+		s.Every = strconv.Itoa(*b.Period) + s.Every
+		if *b.Period < 1 {
 			found.add(codePeriod, "period", "must be 1 or more")
 		}
 	}
 	if b.Occurrences != nil {
-		if s.Count = schedule.Positive(*b.Occurrences); s.Count < 1 {
+		s.Count = schedule.Positive(*b.Occurrences)
+		if s.Count < 1 {
 			found.add(codeOccurrences, "occurrences", "must be 1 or more")
 		}
 	}
@@ -151,7 +154,8 @@ func (b *tickTockBody) apply(patch *tickTockBody, found *faults) {
 	left := slices.Clone(patch.ToDelete)
 	deletes := func(name string, set bool) bool {
 		n := len(left)
-		if left = slices.DeleteFunc(left, func(other string) bool { return other == name }); len(left) < n && set {
+		left = slices.DeleteFunc(left, func(other string) bool { return other == name })
+		if len(left) < n && set {
 			found.add(codeToDelete, "toDelete", name+" cannot be both set and deleted")
 		}
 		return len(left) < n

@@ -98,7 +98,8 @@ func TestDatesAndZones(t *testing.T) {
 		{"2035-07-10 10:00:00", "GMT+19", "[error-13]"},
 	} {
 		body := `{"fileName": "f", "taskType": "RunOnce", "startDateAndTime": "` + row[0] + `", "timezone": "` + row[1] + `"}`
-		if body = strings.Replace(body, `"timezone": ""`, `"timezone": null`, 1); row[2][0] == '[' {
+		body = strings.Replace(body, `"timezone": ""`, `"timezone": null`, 1)
+		if row[2][0] == '[' {
 			c.refuses(row[2], "POST", "/task", body)
 		} else if got := c.times(c.save("POST", "/task", body), 1); got[0] != row[2] {
 			t.Errorf("%v: got %s", row, got)

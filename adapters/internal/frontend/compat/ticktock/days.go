@@ -83,7 +83,8 @@ func (l dayList) rules(entries []tickTockDays, life window, zone *time.Location,
 		var rule schedule.DayRule
 		date, picks := *l.date(&e), e.Day != nil || e.DayOfWeek != nil || e.DayType != nil || e.Month != nil || e.Year != nil
 		if (date != nil) == picks || date != nil && e.Criteria != nil {
-			found.add(l.mix, l.field, "give either "+l.dateField+" alone, or any of day, dayOfWeek, dayType, month and year, with or without criteria"+place)
+			found.add(l.mix, l.field,
+				"give either "+l.dateField+" alone, or any of day, dayOfWeek, dayType, month and year, with or without criteria"+place)
 		}
 		if date != nil {
 			var err error
@@ -131,7 +132,8 @@ func (l dayList) fill(rule *schedule.DayRule, e *tickTockDays, life window) [6]s
 		}
 	}
 	if e.Day != nil {
-		if rule.Day = schedule.Positive(*e.Day); *e.Day < 1 || *e.Day > longest {
+		rule.Day = schedule.Positive(*e.Day)
+		if *e.Day < 1 || *e.Day > longest {
 			badDay = "must be from 1 to " + strconv.Itoa(longest)
 			if longest < 31 {
 				badDay += " in " + string(rule.Month) + "; months count from 0"

@@ -61,7 +61,8 @@ func (h handlers) upload(c *compat.Call) error {
 	case f.jar == nil:
 		return badRequest(c, newFault(codeNoFilePart, "file", "send multipart/form-data with the jar in a part named file"))
 	case task.CheckName("name", name) != nil:
-		return badRequest(c, newFault(codeFileName, "fileName", "a file needs a name of up to 128 characters, in which each byte but a letter, a digit and ._- counts as three"))
+		return badRequest(c, newFault(codeFileName, "fileName",
+			"a file needs a name of up to 128 characters, in which each byte but a letter, a digit and ._- counts as three"))
 	}
 	jar, _, err := h.svc.SaveJar(c, c.Caller, name, f.jar, true)
 	if errors.Is(err, problem.NameTaken) {
@@ -93,13 +94,15 @@ func (h handlers) readForm(c *compat.Call, f *form) error {
 func (h handlers) readPart(c *compat.Call, f *form, part *multipart.Part) (err error) {
 	switch own := part.FileName(); {
 	case part.FormName() == "file" && f.jar == nil:
-		if f.ownName = own; strings.EqualFold(path.Ext(own), ".jar") {
+		f.ownName = own
+		if strings.EqualFold(path.Ext(own), ".jar") {
 			f.ownName = own[:len(own)-len(".jar")]
 		}
 		f.jar, err = h.svc.ReceiveJar(c.Caller, part)
 	case own == "":
 		text, _ := io.ReadAll(io.LimitReader(part, maxNameText)) // NextPart meets the same error
-		if f.firstText = cmp.Or(f.firstText, string(text)); part.FormName() == "name" {
+		f.firstText = cmp.Or(f.firstText, string(text))
+		if part.FormName() == "name" {
 			f.named = cmp.Or(f.named, string(text))
 		}
 	}
@@ -110,7 +113,8 @@ func (h handlers) readPart(c *compat.Call, f *form, part *multipart.Part) (err e
 func (h handlers) jars(c *compat.Call) (all []api.Jar, err error) {
 	for p := (service.Paging{Limit: api.MaxPageSize}); ; {
 		page, err := h.svc.Jars(c.Caller, p)
-		if all, p.Cursor = append(all, page.Items...), page.Next; err != nil || page.Next == "" {
+		all, p.Cursor = append(all, page.Items...), page.Next
+		if err != nil || page.Next == "" {
 			slices.SortStableFunc(all, func(a, b api.Jar) int { return a.CreatedAt.Compare(b.CreatedAt) })
 			return all, err
 		}

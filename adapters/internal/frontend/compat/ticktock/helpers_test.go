@@ -82,7 +82,8 @@ func (c client) save(method, path, body string) string {
 // times gives up to most of the due times that are left.
 func (c client) times(id string, most int) (times []string) {
 	c.T.Helper()
-	for _, o := range servertest.Call[api.Occurrences](c.Admin.Client, "GET", "/v1/tasks/"+id+"/occurrences?count="+strconv.Itoa(most), "").Occurrences {
+	for _, o := range servertest.Call[api.Occurrences](c.Admin.Client, "GET",
+		"/v1/tasks/"+id+"/occurrences?count="+strconv.Itoa(most), "").Occurrences {
 		times = append(times, o.At.Format(time.RFC3339))
 	}
 	return times

@@ -85,7 +85,8 @@ func (h handlers) create(c *compat.Call) error {
 	var t api.Task
 	var found faults
 	h.setSchedule(&t, &b, reading{misfit: codeMisfit}, &found)
-	if h.setFile(c, &t, *b.FileName, &found); found != nil {
+	h.setFile(c, &t, *b.FileName, &found)
+	if found != nil {
 		return h.saved(c, &t, codeMisfit, found)
 	}
 	t, err = h.svc.CreateTask(c, c.Caller, &t)
@@ -114,7 +115,8 @@ func (h handlers) patch(c *compat.Call) error {
 	return h.edit(c, &patch, codePatchMisfit, func(t *api.Task, found *faults) (resetCount bool) {
 		if patch.reschedules() {
 			b, started, _ := h.bodyOf(t)
-			if b.apply(&patch, found); *found == nil {
+			b.apply(&patch, found)
+			if *found == nil {
 				h.setSchedule(t, &b, reading{misfit: codePatchMisfit, started: started}, found)
 			}
 		}
@@ -159,7 +161,8 @@ func (h handlers) setSchedule(t *api.Task, b *tickTockBody, r reading, found *fa
 	}
 	s.Calendar, s.Roll = t.Schedule.Calendar, t.Schedule.Roll
 	t.Schedule = s
-	if delete(t.Labels, zoneLabel); b.Timezone != nil {
+	delete(t.Labels, zoneLabel)
+	if b.Timezone != nil {
 		if t.Labels == nil {
 			t.Labels = task.Labels{}
 		}

@@ -28,7 +28,8 @@ type handlers struct {
 func Add(site compat.Site) {
 	d, h := compat.Dialect{Site: site, Tag: "Tick-Tock", Via: "ticktock", Refuse: refuse}, handlers{site.Service, site.Service.Zone()}
 	text, body, paging := reflect.TypeFor[string](), reflect.TypeFor[tickTockBody](), []string{"offset", "limit"}
-	d.Handle(compat.Route{Pattern: "GET /{$}", ID: "tickTockIndex", Summary: "See that the server answers", Access: compat.Public, Answer: text}, index)
+	d.Handle(compat.Route{Pattern: "GET /{$}", ID: "tickTockIndex", Summary: "See that the server answers",
+		Access: compat.Public, Answer: text}, index)
 
 	handle := func(route compat.Route, handler func(*compat.Call) error) {
 		route.Access = compat.TokenOrAnonymous
@@ -40,20 +41,28 @@ func Add(site compat.Site) {
 			"name": {Type: huma.TypeString, Description: "By default the file's own, without .jar."},
 		},
 	}}, h.upload)
-	handle(compat.Route{Pattern: "GET /file", ID: "tickTockListFiles", Summary: "List files", Query: paging, Answer: reflect.TypeFor[[]tickTockFile]()}, h.listFiles)
-	handle(compat.Route{Pattern: "GET /file/{id}", ID: "tickTockGetFile", Summary: "Get a file", Answer: reflect.TypeFor[tickTockFile]()}, h.getFile)
-	handle(compat.Route{Pattern: "DELETE /file/{id}", ID: "tickTockDeleteFile", Summary: "Delete a file, which its tasks keep running", Status: http.StatusNoContent}, h.deleteFile)
+	handle(compat.Route{Pattern: "GET /file", ID: "tickTockListFiles", Summary: "List files", Query: paging,
+		Answer: reflect.TypeFor[[]tickTockFile]()}, h.listFiles)
+	handle(compat.Route{Pattern: "GET /file/{id}", ID: "tickTockGetFile", Summary: "Get a file", Answer: reflect.TypeFor[tickTockFile]()},
+		h.getFile)
+	handle(compat.Route{Pattern: "DELETE /file/{id}", ID: "tickTockDeleteFile", Summary: "Delete a file, which its tasks keep running",
+		Status: http.StatusNoContent}, h.deleteFile)
 
 	const example = `{"fileName": "EmailSender", "taskType": "RunOnce", "startDateAndTime": "16/06/2035 15:00:00"}`
-	handle(compat.Route{Pattern: "POST /task", ID: "tickTockCreateTask", Summary: "Schedule a file", Body: body, Example: example, Answer: text}, h.create)
-	handle(compat.Route{Pattern: "GET /task", ID: "tickTockListTasks", Summary: "List tasks", Query: paging, Answer: reflect.TypeFor[[]tickTockTask]()}, h.listTasks)
-	handle(compat.Route{Pattern: "GET /task/{id}", ID: "tickTockGetTask", Summary: "Get a task", Answer: reflect.TypeFor[tickTockTask]()}, h.getTask)
-	handle(compat.Route{Pattern: "PUT /task/{id}", ID: "tickTockPutTask", Summary: "Replace a task, or create it under this id", Body: body, Example: example, Answer: text}, h.put)
+	handle(compat.Route{Pattern: "POST /task", ID: "tickTockCreateTask", Summary: "Schedule a file",
+		Body: body, Example: example, Answer: text}, h.create)
+	handle(compat.Route{Pattern: "GET /task", ID: "tickTockListTasks", Summary: "List tasks", Query: paging,
+		Answer: reflect.TypeFor[[]tickTockTask]()}, h.listTasks)
+	handle(compat.Route{Pattern: "GET /task/{id}", ID: "tickTockGetTask", Summary: "Get a task", Answer: reflect.TypeFor[tickTockTask]()},
+		h.getTask)
+	handle(compat.Route{Pattern: "PUT /task/{id}", ID: "tickTockPutTask", Summary: "Replace a task, or create it under this id",
+		Body: body, Example: example, Answer: text}, h.put)
 	handle(compat.Route{
 		Pattern: "PATCH /task/{id}", ID: "tickTockPatchTask", Summary: "Change some of a task's fields", Body: body, Answer: text,
 		Example: `{"toDelete": ["endDateAndTime"], "occurrences": 5}`,
 	}, h.patch)
-	handle(compat.Route{Pattern: "DELETE /task/{id}", ID: "tickTockDeleteTask", Summary: "Delete a task", Status: http.StatusNoContent}, h.deleteTask)
+	handle(compat.Route{Pattern: "DELETE /task/{id}", ID: "tickTockDeleteTask", Summary: "Delete a task", Status: http.StatusNoContent},
+		h.deleteTask)
 }
 
 func index(c *compat.Call) error {
@@ -82,10 +91,12 @@ func list[T, V any](c *compat.Call, all iter.Seq[T], show func(*T) V) error {
 	}
 	return compat.List(c, func(yield func(V, error) bool) {
 		for item := range all {
-			if offset--; offset >= 0 {
+			offset--
+			if offset >= 0 {
 				continue
 			}
-			if limit--; limit < 0 || !yield(show(&item), nil) {
+			limit--
+			if limit < 0 || !yield(show(&item), nil) {
 				return
 			}
 		}

@@ -16,7 +16,8 @@ import (
 
 const (
 	nobody = "6f1e1b0c-58a4-4c58-9d0e-0a8c7a3f1b22"
-	daily  = `{"fileName": "f", "taskType": "Periodic", "startDateAndTime": "2029-01-02 09:00:00", "periodType": "Daily", "period": 1, "occurrences": 3}`
+	daily  = `{"fileName": "f", "taskType": "Periodic", "startDateAndTime": "2029-01-02 09:00:00", ` +
+		`"periodType": "Daily", "period": 1, "occurrences": 3}`
 )
 
 // runsAt steps the clock to a due time, waits for the jar to succeed, and returns its digest.
@@ -56,7 +57,8 @@ func TestReadmeExamples(t *testing.T) {
 			t.Fatalf("the run of day %d came at %s, or ran another jar", day, at)
 		}
 	}
-	if got := c.Must(http.StatusOK, "GET", "/task", ""); !strings.Contains(got, `"totalOccurrences":10,"currentOccurrences":0`) || len(c.times(periodic, 1)) > 0 {
+	if got := c.Must(http.StatusOK, "GET", "/task", ""); !strings.Contains(got, `"totalOccurrences":10,"currentOccurrences":0`) ||
+		len(c.times(periodic, 1)) > 0 {
 		t.Errorf("after ten runs the list is %s", got)
 	}
 
@@ -114,7 +116,8 @@ func TestFiles(t *testing.T) {
 		if got := servertest.Call[[]file](c.Client, "GET", "/file?"+query, ""); !slices.Equal(got, want) {
 			t.Errorf("%s: got %v", query, got)
 		}
-		if got := servertest.Call[[]file](c.Client, "GET", "/task?"+query, ""); !slices.EqualFunc(got, want, func(a, b file) bool { return a.FileName == b.FileName }) {
+		if got := servertest.Call[[]file](c.Client, "GET", "/task?"+query, ""); !slices.EqualFunc(got, want,
+			func(a, b file) bool { return a.FileName == b.FileName }) {
 			t.Errorf("%s: got the tasks of %v", query, got)
 		}
 	}
@@ -164,7 +167,8 @@ func TestPatch(t *testing.T) {
 	c.runsAt(id, monday.Add(21*time.Hour))
 
 	c.save("PATCH", path, `{"period": 2, "startDateAndTime": "2/1/2029 9:00:00", "timezone": "UTC", "unknown": [1]}`)
-	c.shows(id, head+`"taskType": "Periodic", "periodType": "Daily", "period": 2, "totalOccurrences": 3, "currentOccurrences": 2, "timezone": "UTC"}`)
+	c.shows(id, head+`"taskType": "Periodic", "periodType": "Daily", "period": 2, "totalOccurrences": 3, `+
+		`"currentOccurrences": 2, "timezone": "UTC"}`)
 	c.save("PATCH", path, `{"occurrences": 3, "toDelete": ["timezone"], "exclusions": [{"month": 12}, {"month": "March"}, {"month": 11}]}`)
 	c.shows(id, head+`"taskType": "Periodic", "periodType": "Daily", "period": 2, "totalOccurrences": 3, "currentOccurrences": 3,
 		"exclusions": [{"month": 12}, {"month": 2}, {"month": 11}]}`)
@@ -221,14 +225,16 @@ func TestEditedThroughV1(t *testing.T) {
 	id := c.save("POST", "/task", strings.Replace(daily, "{", `{"timezone": "WET", `, 1))
 	c.Admin.Must(http.StatusOK, "PATCH", "/v1/tasks/"+id, `{"timeout": "1h", "schedule": {"every": "PT1H30M", "timezone": "Asia/Tokyo",
 		"end": "2029-03-01", "except": [{"weekday": "Sat", "month": 2, "nth": 1}]}}`)
-	c.shows(id, `{"fileName": "f", "taskType": "Periodic", "startDateAndTime": "Tue Jan 02 09:00:00 UTC 2029", "periodType": "Minutely", "period": 90,
+	c.shows(id, `{"fileName": "f", "taskType": "Periodic", "startDateAndTime": "Tue Jan 02 09:00:00 UTC 2029",
+		"periodType": "Minutely", "period": 90,
 		"endDateAndTime": "Thu Mar 01 14:59:59 UTC 2029", "totalOccurrences": 3, "currentOccurrences": 3, "timezone": "Asia/Tokyo",
 		"exclusions": [{"dayOfWeek": 7, "month": 1, "criteria": "First"}]}`)
 
 	c.Admin.Must(http.StatusOK, "PATCH", "/v1/tasks/"+id, `{"schedule": {"cron": "0 9 * * *", "end": null, "count": null, "except": null}}`)
 	c.Admin.Must(http.StatusOK, "PATCH", "/task/"+id, `{"fileName": "g"}`) // an admin means the owner's file
 	c.shows(id, `{"fileName": "g", "taskType": "Personalized", "startDateAndTime": "Tue Jan 02 09:00:00 UTC 2029", "timezone": "Asia/Tokyo"}`)
-	if v := servertest.Call[api.Task](c.Admin.Client, "GET", "/v1/tasks/"+id, ""); v.Timeout != "1h" || v.Schedule.Cron == "" || v.Owner != "anonymous" {
+	if v := servertest.Call[api.Task](c.Admin.Client, "GET", "/v1/tasks/"+id, ""); v.Timeout != "1h" ||
+		v.Schedule.Cron == "" || v.Owner != "anonymous" {
 		t.Errorf("a PATCH lost what /v1 had set: %+v", v)
 	}
 	if events := c.Admin.Must(http.StatusOK, "GET", "/v1/events?task="+id, ""); !strings.Contains(events, `"via":"ticktock"`) {

@@ -68,7 +68,8 @@ func (h handlers) bodyOf(t *api.Task) (b tickTockBody, start, end time.Time) {
 	}
 	if s.End != "" {
 		var precision time.Duration
-		if end, precision, _ = schedule.ParseTime(s.End, zone); precision == 24*time.Hour {
+		end, precision, _ = schedule.ParseTime(s.End, zone)
+		if precision == 24*time.Hour {
 			_, end, _ = times.ParseWindow("end", s.End, zone) // a bare date includes its day
 		}
 		b.End = new(stored(end))
