@@ -68,3 +68,14 @@ func TestTheClientRefusesToOverwriteAChange(t *testing.T) {
 		t.Errorf("deleting a stale queue gave %v", err)
 	}
 }
+
+func TestALoweredAdminCannotRecallAnotherUsersKey(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.As("u@example.com", "operator")
+	admin, body := s.As("a@example.com", "admin"), `{"user": "u@example.com"}`
+	admin.Must(201, "POST", "/v1/keys", body, "Idempotency-Key", "k")
+	s.Must(200, "PATCH", "/v1/users/a@example.com", `{"role": "auditor"}`)
+	admin.Must(403, "POST", "/v1/keys", body, "Idempotency-Key", "k")
+	admin.Must(201, "POST", "/v1/keys", "")
+}

@@ -21,6 +21,9 @@ func (c *Caller) showKey(k *account.Key) api.Key {
 // CreateKey makes an API key, and returns its token this once.
 func (s *Service) CreateKey(ctx context.Context, c *Caller, given api.NewKey) (api.Key, error) {
 	u, err := c.user(cmp.Or(given.User, c.Owner, "me"))
+	if err == nil { // a repeated request gets the token without reaching the writer
+		err = c.User.Authorize("making a key for another user", account.SelfService, u.ID)
+	}
 	switch {
 	case err != nil:
 		return api.Key{}, err
