@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -37,9 +36,7 @@ func (c *Client) DeleteJar(ctx context.Context, name string) error {
 // server carries its Version, and is refused if the queue has changed since.
 func (c *Client) PutQueue(ctx context.Context, q api.Queue) (api.Queue, error) {
 	limits := api.Queue{Concurrency: q.Concurrency, Rate: q.Rate, Paused: q.Paused, Owners: q.Owners}
-	guarded := *c
-	guarded.IfMatch = cmp.Or(c.IfMatch, q.ETag())
-	return write[api.Queue](ctx, &guarded, http.MethodPut, path("queues", q.Name), limits)
+	return write[api.Queue](ctx, c.expecting(q.ETag()), http.MethodPut, path("queues", q.Name), limits)
 }
 
 // Queues lists the queues that have limits or work.

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -129,5 +130,29 @@ func TestIfMatchGuardsAnyObject(t *testing.T) {
 	servertest.Check(t, err)
 	if err := c.DeleteQueue(ctx, "q"); !errors.Is(err, problem.VersionMismatch) {
 		t.Errorf("a stale delete got %v", err)
+	}
+}
+
+func TestIfMatchOutranksTheVersionThatWasRead(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	c, ctx := connect(t, s.Base, s.Token), t.Context()
+	var given api.Task
+	given.Schedule.At, given.Action.NATS = "2099-01-01T00:00:00Z", &task.NATSAction{Subject: "belfry.out.x"}
+	readTask, err := c.PutTask(ctx, "t", given)
+	servertest.Check(t, err)
+	readQueue, err := c.PutQueue(ctx, api.Queue{Name: "q"})
+	servertest.Check(t, err)
+	// Each step sends version 1 in its body; the first save leaves that stale.
+	for i, step := range []struct {
+		ifMatch string
+		want    error
+	}{{`"7"`, problem.VersionMismatch}, {"", nil}, {"", problem.VersionMismatch}, {"*", nil}} {
+		c.IfMatch, readTask.Description, readQueue.Concurrency = step.ifMatch, strconv.Itoa(i), i
+		_, taskErr := c.PutTask(ctx, "t", readTask)
+		_, queueErr := c.PutQueue(ctx, readQueue)
+		if !errors.Is(taskErr, step.want) || !errors.Is(queueErr, step.want) {
+			t.Errorf("step %d: the task got %v and the queue %v, want %v", i, taskErr, queueErr, step.want)
+		}
 	}
 }

@@ -100,6 +100,13 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	}
 }
 
+// expecting returns a client whose writes need the ETag of what was read, unless IfMatch names another.
+func (c *Client) expecting(etag string) *Client {
+	guarded := *c
+	guarded.IfMatch = cmp.Or(c.IfMatch, etag)
+	return &guarded
+}
+
 // encode leaves <, > and & alone, since a task's JSON body is sent on as it is written.
 func encode(value any) ([]byte, error) {
 	var body bytes.Buffer

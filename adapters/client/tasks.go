@@ -51,11 +51,7 @@ func (c *Client) CreateTask(ctx context.Context, t api.Task) (api.Task, error) {
 // PutTask replaces a task, or creates it by name. A t that was read from the
 // server carries its Version, and is refused if the task has changed since.
 func (c *Client) PutTask(ctx context.Context, ref string, t api.Task) (api.Task, error) {
-	r := Request{Method: http.MethodPut, Path: path("tasks", ref), JSON: t}
-	if t.Version != 0 {
-		r.Header = http.Header{"If-Match": {t.ETag()}}
-	}
-	return Call[api.Task](ctx, c, r)
+	return write[api.Task](ctx, c.expecting(api.VersionTag(t.Version)), http.MethodPut, path("tasks", ref), t)
 }
 
 // PatchTask changes a task by a JSON merge patch.
