@@ -98,7 +98,7 @@ type policyFlags struct {
 	Attempts       int            `placeholder:"N" help:"Attempts for each run, the first included."`
 	Backoff        string         `placeholder:"TIME" help:"The wait before the second attempt. It doubles each time."`
 	MaxBackoff     string         `placeholder:"TIME" help:"The longest wait between attempts. 1h by default."`
-	OnlyUnanswered bool           `help:"Do not retry a request that got any HTTP response."`
+	OnlyUnanswered *bool          `help:"Do not retry a request that got any HTTP response."`
 	Overlap        string         `placeholder:"POLICY" help:"While a run is unfinished: skip (the default), queue, allow or replace."`
 	CatchUp        string         `placeholder:"POLICY" help:"After an outage: latest (the default), all or none."`
 	CatchUpWindow  string         `placeholder:"TIME" help:"Due times older than this are missed."`
@@ -120,7 +120,8 @@ func (f *policyFlags) task(name string, times schedule.Spec, action task.Action)
 		OnLost: task.OnLost(f.OnLost), OnFailure: task.OnFailure(f.OnFailure), Jitter: f.Jitter, Queue: f.Queue, Labels: f.Label,
 	}
 	retry := task.Retry{
-		MaxAttempts: schedule.Positive(f.Attempts), Backoff: f.Backoff, MaxBackoff: f.MaxBackoff, OnlyUnanswered: f.OnlyUnanswered,
+		MaxAttempts: schedule.Positive(f.Attempts), Backoff: f.Backoff, MaxBackoff: f.MaxBackoff,
+		OnlyUnanswered: f.OnlyUnanswered != nil && *f.OnlyUnanswered,
 	}
 	if retry != (task.Retry{}) {
 		s.Retry = &retry

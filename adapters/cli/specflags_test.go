@@ -110,3 +110,24 @@ func TestEditingNotifyOnKeepsTheURL(t *testing.T) {
 		t.Errorf("got %s, %v", patch, err)
 	}
 }
+
+func TestEditingTurnsAFieldOff(t *testing.T) {
+	for flag, want := range map[string]string{
+		"--only-unanswered":             `"retry":{"only_unanswered":true}`,
+		"--only-unanswered=false":       `"retry":{"only_unanswered":null}`,
+		"--unset=retry.only_unanswered": `"retry":{"only_unanswered":null}`,
+		"--unset=only-unanswered":       "name it as in a task file",
+	} {
+		edit := new(taskEdit)
+		if _, err := kong.Must(edit).Parse([]string{"report", flag}); err != nil {
+			t.Fatal(err)
+		}
+		got, err := edit.patch()
+		if err != nil {
+			got = []byte(err.Error())
+		}
+		if !strings.Contains(string(got), want) {
+			t.Errorf("%s: got %s, want %s", flag, got, want)
+		}
+	}
+}

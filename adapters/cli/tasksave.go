@@ -14,6 +14,7 @@ import (
 
 	"github.com/belfry/belfry/adapters/api"
 	"github.com/belfry/belfry/adapters/client"
+	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -109,6 +110,9 @@ func (c *taskEdit) patch() (json.RawMessage, error) {
 		return nil, err
 	}
 	layers := []string{cmp.Or(c.Patch, "{}")}
+	if c.OnlyUnanswered != nil && !*c.OnlyUnanswered { // a task's JSON leaves false out
+		layers = append(layers, `{"retry": {"only_unanswered": null}}`)
+	}
 	for _, field := range c.Unset {
 		parts, layer := strings.Split(field, "."), "null"
 		if parts[0] == "labels" { // a label's name may hold dots
@@ -116,6 +120,9 @@ func (c *taskEdit) patch() (json.RawMessage, error) {
 		}
 		for _, name := range slices.Backward(parts) {
 			layer = "{" + strconv.Quote(name) + ":" + layer + "}"
+		}
+		if api.Decode([]byte(layer), new(api.Task)) != nil {
+			return nil, problem.Field("--unset", "a task has no field %q", field).Try("name it as in a task file, such as retry.max_backoff")
 		}
 		layers = append(layers, layer)
 	}
