@@ -71,6 +71,9 @@ func newPast(t *testing.T, seed uint64) *past {
 	}
 	for step := range 100 {
 		target := p.tx.Task(1 + p.random.Uint64N(2))
+		if step < 70 && step%3 == 0 {
+			target = p.tx.Task(3)
+		}
 		control := &ledger.Control{Verb: ledger.RunNow, Task: target.ID, Owner: target.Owner}
 		failed := p.runs(func(e Entry) bool { return e.Task == target.ID && e.Run.Status == task.Failed })
 		switch roll := p.random.IntN(8); {
@@ -78,7 +81,7 @@ func newPast(t *testing.T, seed uint64) *past {
 			p.execute(&ledger.Control{Verb: ledger.Delete, Task: p.tx.Task(3).ID, Owner: account.Root})
 		case roll == 0:
 			p.execute(control)
-		case roll == 1 && len(failed) > 0:
+		case (roll == 1 || target.Number == 3) && len(failed) > 0:
 			e := failed[p.random.IntN(len(failed))]
 			control.Verb, control.Run, control.Record = ledger.Retry, e.Run, e.Pos
 			p.execute(control)
@@ -228,7 +231,10 @@ func TestHistoryMatchesAModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			p := newPast(t, seed)
-			if len(p.runs(func(e Entry) bool { return e.Run.Reopened })) == 0 || p.tx.Task(1).Records < 2*broker.KeptOutcomes {
+			retried := func(deleted bool) int {
+				return len(p.runs(func(e Entry) bool { return e.Run.Reopened && (p.tx.TaskByID(e.Task) == nil) == deleted }))
+			}
+			if retried(false) == 0 || retried(true) == 0 || p.tx.Task(1).Records < 2*broker.KeptOutcomes {
 				t.Fatal("too little has happened to test the links")
 			}
 			p.checkTasks(func(Entry) bool { return true })

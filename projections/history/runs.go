@@ -16,6 +16,7 @@ import (
 	"github.com/belfry/belfry/domain/ledger"
 	"github.com/belfry/belfry/domain/problem"
 	"github.com/belfry/belfry/domain/task"
+	"github.com/belfry/belfry/projections/audit"
 	"github.com/belfry/belfry/streams/broker"
 	"github.com/belfry/belfry/streams/eventlog"
 )
@@ -156,6 +157,14 @@ func BadCursor() error {
 // Runs returns a page of runs across tasks: the open ones, then the finished
 // ones, latest outcome first.
 func (r *Reader) Runs(ctx context.Context, q Query) (page []Entry, next string, err error) {
+	if page, next, err = r.followLinks(ctx, q); err != nil {
+		return nil, "", err
+	}
+	page, err = r.dropRetried(ctx, page)
+	return page, next, err
+}
+
+func (r *Reader) followLinks(ctx context.Context, q Query) (page []Entry, next string, err error) {
 	heads := r.state.Tally(q.Owner).Heads
 	if places, finished := strings.CutPrefix(q.Cursor, "h"); finished {
 		parts := strings.Split(places, ".")
@@ -196,9 +205,32 @@ func (r *Reader) Runs(ctx context.Context, q Query) (page []Entry, next string, 
 }
 
 // stands reports whether a record is still its run's outcome, and still the owner's.
+// The state cannot tell for a deleted task; dropRetried does.
 func (r *Reader) stands(e Entry, owner account.ID) bool {
 	t := r.state.Task(task.NumberIn(e.Run.ID))
 	return t == nil || t.Run(e.Run.Serial) == nil && cmp.Or(t.Reopened[e.Run.Serial], e.Pos) == e.Pos && cmp.Or(owner, t.Owner) == t.Owner
+}
+
+// dropRetried takes out the outcomes of deleted tasks that a retry has replaced.
+// One search of the changes serves the whole page, and most pages need none.
+func (r *Reader) dropRetried(ctx context.Context, page []Entry) ([]Entry, error) {
+	var oldest task.Pos
+	retried := map[uuid.UUID]task.Pos{}
+	for _, e := range page {
+		if e.Run.Status != task.Succeeded && r.state.Task(task.NumberIn(e.Run.ID)) == nil {
+			oldest, retried[e.Run.ID] = e.Pos, 0
+		}
+	}
+	if oldest == 0 {
+		return page, nil
+	}
+	err := audit.Events(ctx, r.log, r.state, audit.Filter{Type: string(ledger.RunRequested), After: oldest}, func(p ledger.Placed) bool {
+		if _, listed := retried[p.Event.Run.ID]; listed {
+			retried[p.Event.Run.ID] = p.Pos
+		}
+		return true
+	})
+	return slices.DeleteFunc(page, func(e Entry) bool { return retried[e.Run.ID] > e.Pos }), err
 }
 
 func (r *Reader) openRuns(q *Query) (page []Entry, next string, err error) {
