@@ -15,7 +15,7 @@ linters:
             - {pkg: net/http, desc: the domain does no I/O}
             - {pkg: os, desc: the domain does no I/O}
         streams:
-          files: ["**/streams/**"]
+          files: ["**/streams/**", "!$test"]
           deny:
             - {pkg: github.com/belfry/belfry/projections, desc: streams import only the domain}
             - {pkg: github.com/belfry/belfry/adapters, desc: streams import only the domain}

@@ -108,7 +108,8 @@ func TestClientLinksNoEngineAndNoServer(t *testing.T) {
 	t.Parallel()
 	linked, err := exec.Command("go", "list", "-deps", ".").Output()
 	servertest.Check(t, err)
-	if heavy := regexp.MustCompile(`(?m).*(/schedule|/ledger|rrule-go|nats-io/.*|/huma/.*|/adapters/internal/.*)$`).Find(linked); heavy != nil {
+	heavy := regexp.MustCompile(`(?m).*(/schedule|/ledger|rrule-go|nats-io/.*|/huma/.*|/adapters/internal/.*)$`).Find(linked)
+	if heavy != nil {
 		t.Errorf("the client links %s", heavy)
 	}
 }

@@ -1,7 +1,7 @@
 package server_test
 
 import (
-	"net/http"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -61,12 +61,17 @@ func TestMembersStreamsAreBounded(t *testing.T) {
 	s := servertest.Start(t)
 	member := s.As("member@example.com", "member")
 	s.Must(200, "PATCH", "/v1/users/1", `{"max_streams": 2}`)
-	open := func() (*http.Response, error) {
-		return member.API().Do(t.Context(), client.Request{Path: "/v1/events/stream"})
+	open := func() (io.Closer, error) {
+		response, err := member.API().Do(t.Context(), client.Request{Path: "/v1/events/stream"})
+		if err != nil {
+			return nil, err
+		}
+		t.Cleanup(func() { _ = response.Body.Close() })
+		return response.Body, nil
 	}
-	var streams []*http.Response
+	var streams []io.Closer
 	for range 2 {
-		stream, err := open() //nolint:bodyclose // the test's context ends them
+		stream, err := open()
 		must(t, err)
 		streams = append(streams, stream)
 	}
@@ -74,9 +79,9 @@ func TestMembersStreamsAreBounded(t *testing.T) {
 	for range 5 {
 		member.Must(200, "GET", "/v1/tasks", "")
 	}
-	must(t, streams[0].Body.Close())
+	must(t, streams[0].Close())
 	servertest.Await(t, "there is room for another stream", func() bool {
-		_, err := open() //nolint:bodyclose // the test's context ends it
+		_, err := open()
 		return err == nil
 	})
 }

@@ -152,6 +152,10 @@ func (m *watched) define(e *ledger.Event) {
 // realign withdraws the outcomes of gaps for the times that are due again.
 func (m *watched) realign(e *ledger.Event) {
 	current := m.eras[len(m.eras)-1]
+	if m.spec.Queue == ledger.NoticeQueue {
+		current.first = e.Clock.Next // a notice has no time of its own
+		return
+	}
 	if e.Timeline == nil {
 		if len(m.eras) > 1 && m.spec.Schedule.AfterFinish == "" {
 			current.earlier = append(current.earlier, task.Span{From: m.cursor, To: e.Clock.Cursor})

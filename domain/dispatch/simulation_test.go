@@ -27,8 +27,12 @@ var (
 // restores, and a clock that steps and jumps. A referee that knows only the log
 // checks the promises.
 func TestSimulation(t *testing.T) {
+	// 526 sets the clock back over a release skip, and 243 restores a backup from a clock that was ahead.
+	all := []uint64{243, 526}
 	for i := range *seeds {
-		seed := *firstSeed + i
+		all = append(all, *firstSeed+i)
+	}
+	for _, seed := range all {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			simulate(t, seed)

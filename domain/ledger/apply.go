@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/belfry/belfry/domain/clock"
 	"github.com/belfry/belfry/domain/task"
 )
 
@@ -82,6 +83,9 @@ func (s *State) applyGlobal(e *Event, pos task.Pos) error {
 	case Unchanged, LinkUsed, LoggedOut: // the receipt is all
 	case LogRestored:
 		s.Restored, s.RestoredFrom = true, e.Outage.From
+		if e.V >= 3 && s.Alive.Sub(e.Time) > clock.Tolerance { // the backup was made on a clock that was ahead
+			s.applyJump(Outage{From: s.Alive, To: e.Time}, pos)
+		}
 	case LogReleased:
 		s.Restored = false
 		s.Outage = *e.Outage

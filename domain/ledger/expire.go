@@ -24,7 +24,7 @@ type Expire struct {
 // Target implements Command.
 func (*Expire) Target() Target { return Target{} }
 
-func (x *Expire) decide(tx *Tx, _ *Request) Outcome {
+func (x *Expire) decide(tx *Tx, _ *Request) Outcome { //nolint:unparam // every command has this method
 	origin := System("past the run retention")
 	for _, number := range x.Tasks {
 		if t := tx.Task(number); Expirable(t, x.Before) {

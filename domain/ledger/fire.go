@@ -64,7 +64,7 @@ func (s *State) PastCount(t *task.Task, at task.Instant) bool {
 func (tx *Tx) forgo(t *task.Task, limit task.Instant, status task.RunStatus, why *task.Reason) *task.Task {
 	for t != nil {
 		t = tx.stepOver(t)
-		last, count := tx.Owed(t, t.Timeline.Reach(t.Next, limit))
+		last, count := tx.Owed(t, t.Timeline.Reach(t.Next, min(limit, tx.Now))) // after_finish would never get past a later one
 		if count == 0 {
 			break
 		}

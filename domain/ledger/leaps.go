@@ -37,7 +37,8 @@ func (s *State) addLeap(leap Leap) {
 	if len(leaps) == maxLeaps {
 		leaps = withoutShortest(leaps, func(l Leap) task.Span { return l.Span })
 	}
-	s.Leaps = append(leaps, leap)
+	leaps = append(leaps, leap)
+	s.Leaps = leaps
 }
 
 func (s *State) applyJump(jump Outage, pos task.Pos) {

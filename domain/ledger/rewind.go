@@ -29,7 +29,8 @@ func (tx *Tx) passOver(t *task.Task, e *Event, gap task.Gap) {
 	if len(gaps) >= timelineEntries {
 		gaps = withoutShortest(gaps, func(g task.Gap) task.Span { return g.Span })
 	}
-	e.Timeline.Gaps = append(gaps, gap)
+	gaps = append(gaps, gap)
+	e.Timeline.Gaps = gaps
 }
 
 // stepOver moves a task past the times that it dealt with while the clock was ahead.

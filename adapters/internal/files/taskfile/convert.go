@@ -82,11 +82,12 @@ func (c *converter) fields(node ast.Node) (fields []field, err error) {
 	var merged []ast.Node
 	for each := mapping.MapRange(); each.Next(); {
 		list, several := each.Value().(*ast.SequenceNode)
-		if !each.Key().IsMergeKey() {
+		switch {
+		case !each.Key().IsMergeKey():
 			fields = append(fields, field{each.Key().GetToken().Value, each.Key().GetToken(), lineOf(each.Key()), each.Value()})
-		} else if several {
+		case several:
 			merged = append(merged, list.Values...)
-		} else {
+		default:
 			merged = append(merged, each.Value())
 		}
 	}
