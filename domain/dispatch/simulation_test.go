@@ -27,8 +27,8 @@ var (
 // restores, and a clock that steps and jumps. A referee that knows only the log
 // checks the promises.
 func TestSimulation(t *testing.T) {
-	// 526 sets the clock back over a release skip, and 243 restores a backup from a clock that was ahead.
-	all := []uint64{243, 526}
+	// 526 sets the clock back over a release skip, and 243 and 642 restore a backup from a clock that was ahead.
+	all := []uint64{243, 526, 642}
 	for i := range *seeds {
 		all = append(all, *firstSeed+i)
 	}

@@ -77,7 +77,7 @@ func (tx *Tx) realignRun(t *task.Task, r *task.Run) *task.Task {
 		e := &Event{Run: r.Ended(task.Skipped, task.Because(reason.DueAgain)), Timeline: t.Timeline.Copy()}
 		e.Timeline.Gaps = append(e.Timeline.Gaps, task.Gap{Span: r.Span()})
 		return tx.finish(t, e)
-	case r.Status == task.Retrying && r.Latest().Finished > tx.Now:
+	case r.Status == task.Retrying && r.Latest().Finished > tx.Now && r.NotBefore >= r.Latest().Finished:
 		moved.NotBefore = tx.Now + r.NotBefore - r.Latest().Finished
 	case r.Status == task.Queued && r.At > tx.Now && (!r.Fresh() || r.Trigger != task.Backfill):
 		moved.NotBefore = tx.Now // it was asked for at once

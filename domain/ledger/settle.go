@@ -11,6 +11,7 @@ import (
 // overtaken end, a failure pauses the task, a late run is reported. Settling
 // twice does nothing more. It returns nil if the task is gone.
 func (tx *Tx) Settle(t *task.Task) *task.Task {
+	t = tx.realign(t) // first, so that nothing below gives up a time that is yet to come
 	if t.Halt != "" && !t.Deleted {
 		e := &Event{Type: TaskPaused, Origin: System("a run failed, and on_failure is " + string(t.Halt))}
 		if t.Halt == task.FailureStop {
