@@ -28,7 +28,8 @@ var (
 // checks the promises.
 func TestSimulation(t *testing.T) {
 	// 526 sets the clock back over a release skip, and 243 and 642 restore a backup from a clock that was ahead.
-	all := []uint64{243, 526, 642}
+	// 6620 rewinds a task twice that was made on such a clock.
+	all := []uint64{243, 526, 642, 6620}
 	for i := range *seeds {
 		all = append(all, *firstSeed+i)
 	}

@@ -96,9 +96,13 @@ func (tx *Tx) rewind(t *task.Task) *task.Task {
 		return t
 	}
 	once, line := t.Traits().Once, t.Timeline.Copy()
-	if !once && len(line.Rewinds) == 0 && t.Created > tx.Now {
-		// It was made in the future, and owes nothing from before then.
-		line.Gaps = append(line.Gaps, task.Gap{Span: task.Span{From: tx.Now, To: min(t.Created, t.Cursor) - 1}, Waived: true})
+	earliest := min(t.Created, t.Cursor)
+	for _, rewind := range line.Rewinds {
+		earliest = min(earliest, rewind.Cursor)
+	}
+	if !once && earliest > tx.Now && len(line.Rewinds) < timelineEntries {
+		// It was made in the future, and owes nothing from before the earliest time that it has been at.
+		line.Gaps = append(line.Gaps, task.Gap{Span: task.Span{From: tx.Now, To: earliest - 1}, Waived: true})
 	}
 	slices.SortFunc(line.Gaps, func(a, b task.Gap) int { return cmp.Compare(a.From, b.From) })
 	first := slices.IndexFunc(line.Gaps, func(g task.Gap) bool { return g.To > tx.Now && (!once || g.Holds(t.Cursor)) })
