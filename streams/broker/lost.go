@@ -50,13 +50,15 @@ func (b *Broker) checkLogIsThere(ctx context.Context, cfg Config) error {
 	ctx, cancel := context.WithTimeout(ctx, provisionTime)
 	defer cancel()
 	for began := time.Now(); ; time.Sleep(askAgain) {
+		// One look can be slow, and another node can make the log during it. So only a look that began late is final.
+		final := time.Since(began) > RequestTimeout
 		evidence, err := b.evidenceOfLoss(ctx, cfg)
 		switch {
 		case err != nil || evidence == "":
 			return err
 		case b.Embedded():
 			return lostFrom(cfg.Dir, evidence)
-		case time.Since(began) > RequestTimeout: // the server that answers may not have heard of a new stream yet
+		case final: // the server that answers may not have heard of a new stream yet
 			return lost(evidence).Try("check --nats-url, its account and the servers' store_dir, " +
 				"or delete Belfry's streams and run `belfry restore`; " +
 				"to start with no tasks, delete them and give each node a new --data-dir")
